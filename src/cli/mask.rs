@@ -1,0 +1,51 @@
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::options::{RuleOptions, Single};
+use super::terminal;
+use crate::detect::Detector;
+use crate::document::Format;
+use crate::rewrite::{self, mask};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The states or plans whose secrets to hide
+    #[arg(long, value_name = "FILE", required = true, num_args = 1..)]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let (_, rules) = args.rules.load()?;
+    let (mut detector, mut secrets) = (Detector::new(rules), mask::Secrets::default());
+    for path in &args.from {
+        let input = Single::read(Some(path))?;
+        let document = input.document()?;
+        if matches!(document.format, Format::Encrypted | Format::SealedState) {
+            bail!(
+                "{}: it is encrypted, so its secrets cannot be learned; use --from <(terraform state pull)",
+                input.name
+            );
+        }
+        secrets.add(&rewrite::complete(detector.detect(&document)).with_context(|| input.name.clone())?, rules);
+    }
+    let mask = mask::Mask::new(secrets);
+    terminal::print(|out| {
+        let (mut input, mut line, mut masked) =
+            (BufReader::with_capacity(1 << 16, std::io::stdin()), Vec::new(), Vec::new());
+        while input.read_until(b'\n', &mut line)? > 0 {
+            mask.apply(&line, &mut masked);
+            out.write_all(&masked)?;
+            // The next read may wait for a long apply.
+            if !input.buffer().contains(&b'\n') {
+                out.flush()?;
+            }
+            line.clear();
+            masked.clear();
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,48 @@
+//! Results go to stdout or a file, everything else to stderr.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::Context;
+
+use crate::private_file;
+use crate::report::text::log_line;
+
+pub fn note(message: &str) {
+    // With stderr closed there is nobody to tell.
+    _ = writeln!(io::stderr(), "{}", log_line(message));
+}
+
+pub fn warning(message: &str) {
+    note(&format!("warning: {message}"));
+}
+
+pub fn error(message: &str) {
+    note(&format!("error: {message}"));
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe && !error.to_string().contains("Broken pipe") => {
+            Err(error).context("cannot write to stdout")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn deliver(path: Option<&Path>, bytes: &[u8]) -> anyhow::Result<()> {
+    match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => private_file::write(path, bytes).with_context(|| format!("cannot write {}", path.display())),
+        None => print(|out| out.write_all(bytes)),
+    }
+}
+
+pub fn has_colour() -> bool {
+    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+}
+
+pub fn width() -> usize {
+    terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
+}

@@ -1,0 +1,292 @@
+//! A parsed JSON, YAML or XML text as a flat list of spans, in document order.
+
+use std::borrow::Cow;
+
+use super::{Escape, Span};
+use crate::limits::{self, Limit};
+
+pub type NodeId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Object,
+    Array,
+    String,
+    Number,
+    Bool,
+    Null,
+}
+
+/// The text of a key or scalar, without its quotes.
+#[derive(Clone, Copy, Default)]
+pub struct Token {
+    pub start: u32,
+    pub end: u32,
+    pub escape: Option<Escape>,
+}
+
+impl Token {
+    pub fn new(span: Span, escape: Option<Escape>) -> Self {
+        Self { start: span.start as u32, end: span.end as u32, escape }
+    }
+
+    pub fn span(self) -> Span {
+        self.start as usize..self.end as usize
+    }
+}
+
+struct Node {
+    start: u32,
+    end: u32,
+    /// In an array, the index.
+    key_start: u32,
+    key_end: u32,
+    parent: NodeId,
+    /// The first node after this one's subtree.
+    after: NodeId,
+    kind: Kind,
+    escape: Option<Escape>,
+    key_escape: Option<Escape>,
+}
+
+#[derive(Default)]
+pub struct Builder {
+    nodes: Vec<Node>,
+    /// The open containers, each with the number of children so far.
+    open: Vec<(NodeId, u32)>,
+}
+
+impl Builder {
+    #[inline]
+    pub fn leaf(&mut self, key: Token, kind: Kind, value: Token) {
+        let id = self.nodes.len() as NodeId;
+        let (mut parent, mut key_start) = (0, key.start);
+        if let Some((container, count)) = self.open.last_mut() {
+            parent = *container;
+            if self.nodes[parent as usize].kind == Kind::Array {
+                key_start = *count;
+            }
+            *count += 1;
+        }
+        let Token { start, end, escape } = value;
+        self.nodes.push(Node {
+            start,
+            end,
+            key_start,
+            key_end: key.end,
+            parent,
+            after: id + 1,
+            kind,
+            escape,
+            key_escape: key.escape,
+        });
+    }
+
+    pub fn open(&mut self, key: Token, kind: Kind, start: usize) -> Result<(), Limit> {
+        if self.open.len() >= limits::NESTING {
+            return Err(Limit::Nesting);
+        }
+        self.leaf(key, kind, Token::new(start..start, None));
+        self.open.push((self.nodes.len() as NodeId - 1, 0));
+        Ok(())
+    }
+
+    pub fn close(&mut self, end: usize) {
+        if let Some((id, _)) = self.open.pop() {
+            let after = self.nodes.len() as NodeId;
+            let node = &mut self.nodes[id as usize];
+            (node.end, node.after) = (end as u32, after);
+        }
+    }
+
+    #[inline]
+    pub fn container(&self) -> Option<Kind> {
+        self.open.last().map(|&(id, _)| self.nodes[id as usize].kind)
+    }
+
+    pub fn finish<'a>(self, text: impl Into<Cow<'a, str>>) -> Tree<'a> {
+        Tree { text: text.into(), nodes: self.nodes }
+    }
+}
+
+pub struct Tree<'a> {
+    text: Cow<'a, str>,
+    nodes: Vec<Node>,
+}
+
+impl<'a> Tree<'a> {
+    /// A tree that is one string: all of `text`.
+    pub fn plain(text: impl Into<Cow<'a, str>>) -> Self {
+        let (text, mut builder) = (text.into(), Builder::default());
+        builder.leaf(Token::default(), Kind::String, Token::new(0..text.len(), None));
+        builder.finish(text)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn root(&self) -> Value<'_> {
+        self.value(0)
+    }
+
+    pub fn value(&self, id: NodeId) -> Value<'_> {
+        Value { tree: self, id }
+    }
+}
+
+/// How a value is reached from its parent.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Step<'t> {
+    Key(Cow<'t, str>),
+    Index(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'t> {
+    tree: &'t Tree<'t>,
+    pub id: NodeId,
+}
+
+impl<'t> Value<'t> {
+    #[inline]
+    fn node(self) -> &'t Node {
+        &self.tree.nodes[self.id as usize]
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.node().kind
+    }
+
+    pub fn is_container(self) -> bool {
+        matches!(self.kind(), Kind::Object | Kind::Array)
+    }
+
+    #[inline]
+    pub fn token(self) -> Token {
+        let node = self.node();
+        Token { start: node.start, end: node.end, escape: node.escape }
+    }
+
+    /// The value's bytes in a JSON text, quotes included.
+    pub fn json_span(self) -> Span {
+        let (span, quote) = (self.token().span(), usize::from(self.kind() == Kind::String));
+        span.start - quote..span.end + quote
+    }
+
+    #[inline]
+    pub fn raw(self) -> &'t str {
+        &self.tree.text[self.token().span()]
+    }
+
+    fn decode(self, token: Token) -> Cow<'t, str> {
+        let raw = &self.tree.text[token.span()];
+        token.escape.map_or(Cow::Borrowed(raw), |escape| escape.decode(raw))
+    }
+
+    pub fn string(self) -> Option<Cow<'t, str>> {
+        (self.kind() == Kind::String).then(|| self.decode(self.token()))
+    }
+
+    pub fn is_true(self) -> bool {
+        self.kind() == Kind::Bool && self.raw() == "true"
+    }
+
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// Null, or a string or container with nothing in it.
+    pub fn is_empty(self) -> bool {
+        match self.kind() {
+            Kind::Object | Kind::Array => self.node().after == self.id + 1,
+            Kind::String => self.raw().is_empty(),
+            kind => kind == Kind::Null,
+        }
+    }
+
+    pub fn parent(self) -> Option<Value<'t>> {
+        (self.id != 0).then(|| self.tree.value(self.node().parent))
+    }
+
+    /// This value, then each container around it.
+    pub fn ancestors(self) -> impl Iterator<Item = Value<'t>> {
+        std::iter::successors(Some(self), |value| value.parent())
+    }
+
+    #[inline]
+    pub fn key_token(self) -> Option<Token> {
+        let node = self.node();
+        (self.parent()?.kind() == Kind::Object).then_some(Token {
+            start: node.key_start,
+            end: node.key_end,
+            escape: node.key_escape,
+        })
+    }
+
+    /// The key, or nothing for an array's element.
+    #[inline]
+    pub fn key(self) -> Cow<'t, str> {
+        self.key_token().map_or(Cow::Borrowed(""), |token| self.decode(token))
+    }
+
+    pub fn step(self) -> Step<'t> {
+        self.key_token().map_or(Step::Index(self.node().key_start as usize), |token| Step::Key(self.decode(token)))
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Value<'t>> {
+        let (tree, end) = (self.tree, self.node().after);
+        let within = move |id: NodeId| (id < end).then(|| tree.value(id));
+        std::iter::successors(within(self.id + 1), move |child| within(child.node().after))
+    }
+
+    /// This value and everything in it.
+    pub fn subtree(self) -> impl Iterator<Item = Value<'t>> {
+        (self.id..self.node().after).map(move |id| self.tree.value(id))
+    }
+
+    pub fn contains(self, id: NodeId) -> bool {
+        (self.id..self.node().after).contains(&id)
+    }
+
+    pub fn get(self, key: &str) -> Option<Value<'t>> {
+        if self.kind() != Kind::Object {
+            return None;
+        }
+        self.children().find(|child| match child.node() {
+            Node { key_escape: None, key_start, key_end, .. } => {
+                self.tree.text.as_bytes()[*key_start as usize..*key_end as usize] == *key.as_bytes()
+            }
+            _ => child.key() == key,
+        })
+    }
+
+    pub fn child(self, step: &Step) -> Option<Value<'t>> {
+        match step {
+            Step::Key(key) => self.get(key),
+            Step::Index(index) => self.children().nth(*index).filter(|_| self.kind() == Kind::Array),
+        }
+    }
+
+    pub fn at(self, keys: &[&str]) -> Option<Value<'t>> {
+        keys.iter().try_fold(self, |value, key| value.get(key))
+    }
+
+    /// The string under `key`.
+    pub fn text_of(self, key: &str) -> Option<Cow<'t, str>> {
+        self.get(key)?.string()
+    }
+
+    /// The children of the container under `key`.
+    pub fn each(self, key: &str) -> impl Iterator<Item = Value<'t>> + use<'t> {
+        self.get(key).into_iter().flat_map(Value::children)
+    }
+
+    /// The values from just below `ancestor` down to this one.
+    pub fn path_from(self, ancestor: NodeId) -> Vec<Value<'t>> {
+        let mut path: Vec<_> = self.ancestors().take_while(|value| value.id > ancestor).collect();
+        path.reverse();
+        path
+    }
+}

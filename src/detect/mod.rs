@@ -1,0 +1,66 @@
+//! A document in; its secrets, the places that hold them and the limits reached out. No I/O.
+//!
+//! The first pass gathers evidence and decodes what is nested. The second traces copies of what the first found.
+
+mod assignments;
+mod claims;
+mod copies;
+pub mod examples;
+mod exposure;
+mod free_text;
+mod guard;
+mod hit;
+mod judge;
+mod lints;
+mod needles;
+mod pending;
+mod plan_references;
+mod secrets;
+mod settle;
+mod shape;
+mod url;
+mod values;
+mod walk;
+
+pub use self::claims::deciding_rule;
+pub use self::hit::{Detection, Evidence, Hit, Place, Reading, ReadingId, Remark};
+pub use self::judge::is_traceable;
+pub use self::needles::{Needle, Needles};
+pub use self::secrets::{SecretId, Secrets};
+use crate::document::{Document, Format};
+use crate::rules::Rules;
+
+/// Keeps what it has learned about attribute names from one document to the next.
+pub struct Detector {
+    rules: &'static Rules,
+    keys: walk::KeyCache,
+}
+
+impl Detector {
+    pub fn new(rules: &'static Rules) -> Self {
+        Self { rules, keys: walk::KeyCache::default() }
+    }
+
+    pub fn detect(&mut self, document: &Document) -> Detection {
+        self.detect_with(document, Secrets::default())
+    }
+
+    /// Also traces `known`, the secrets of some other document.
+    pub fn detect_with(&mut self, document: &Document, known: Secrets) -> Detection {
+        let mut detection = Detection { secrets: known, ..Detection::default() };
+        if document.format == Format::Encrypted {
+            return detection;
+        }
+        let generated = walk::gather(document, self.rules, &mut self.keys, &mut detection);
+        copies::trace(document, self.rules, &generated, &mut detection);
+        settle::settle(&mut detection);
+        // A redacted plan is never applied: it stores nothing and sends nothing.
+        if document.format.is_plan() && !document.is_plan_copy() {
+            pending::predict(document.main(), self.rules, &mut detection);
+            exposure::mark_new(document, &mut detection);
+            guard::check(document, self.rules, &mut detection);
+        }
+        lints::check(document, self.rules, &mut detection);
+        detection
+    }
+}

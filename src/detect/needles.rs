@@ -1,0 +1,122 @@
+//! Finds any of a set of strings in text. Unlike an automaton it costs next to nothing to build, whether for
+//! the dozen secrets of a small state or for 50,000 long keys.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::SecretId;
+use crate::codec::Span;
+use crate::limits::Limit;
+use crate::plaintext::Plaintext;
+
+pub const SHORTEST: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Needle {
+    pub secret: SecretId,
+    /// One line of a key, rather than all of a secret.
+    pub is_line: bool,
+}
+
+#[derive(Default)]
+pub struct Needles {
+    /// A bit for the hash of each needle's first eight bytes, which rejects nearly every position.
+    filter: Vec<u64>,
+    shift: u32,
+    lengths: FxHashMap<u64, Vec<usize>>,
+    /// First bytes, length and last bytes, which spare most comparisons of whole needles.
+    outlines: FxHashSet<(u64, usize, u64)>,
+    needles: FxHashMap<Plaintext, Needle>,
+}
+
+fn word(bytes: &[u8]) -> u64 {
+    bytes.first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk))
+}
+
+impl Needles {
+    /// Of needles with the same text, the first counts.
+    pub fn new(needles: impl IntoIterator<Item = (Plaintext, Needle)>) -> Self {
+        let mut set = Self::default();
+        for (text, needle) in needles.into_iter().filter(|(text, _)| text.expose().len() >= SHORTEST) {
+            let bytes = text.expose().as_bytes();
+            let lengths = set.lengths.entry(word(bytes)).or_default();
+            if let Err(at) = lengths.binary_search(&bytes.len()) {
+                lengths.insert(at, bytes.len());
+            }
+            set.outlines.insert((word(bytes), bytes.len(), word(&bytes[bytes.len() - SHORTEST..])));
+            set.needles.entry(text).or_insert(needle);
+        }
+        let bits = (set.lengths.len() * 128).next_power_of_two().max(1 << 14);
+        (set.shift, set.filter) = (64 - bits.trailing_zeros(), vec![0; bits / 64]);
+        for bit in set.lengths.keys().map(|&head| set.bit(head)).collect::<Vec<_>>() {
+            set.filter[bit / 64] |= 1 << (bit % 64);
+        }
+        set
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.needles.is_empty()
+    }
+
+    #[inline]
+    fn bit(&self, head: u64) -> usize {
+        (head.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
+    }
+
+    /// Reports every occurrence, also of one needle inside another, in order of their starts.
+    pub fn find(&self, text: &str, mut found: impl FnMut(Span, Needle)) -> Result<(), Limit> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let bytes = text.as_bytes();
+        let (mut budget, mut previous) = (bytes.len() * 256 + (1 << 20), 0..0);
+        for (at, window) in bytes.windows(SHORTEST).enumerate() {
+            let head = word(window);
+            let bit = self.bit(head);
+            if self.filter[bit / 64] & (1 << (bit % 64)) == 0 {
+                continue;
+            }
+            for &length in
+                self.lengths.get(&head).into_iter().flatten().take_while(|&&length| at + length <= bytes.len())
+            {
+                let overlaps_itself = at < previous.end && length == previous.len();
+                let outlined =
+                    !overlaps_itself && self.outlines.contains(&(head, length, word(&bytes[at + length - SHORTEST..])));
+                budget = budget.checked_sub(if outlined { length } else { 1 }).ok_or(Limit::Tracing)?;
+                if let Some(&needle) = outlined.then(|| self.needles.get(text.get(at..at + length)?)).flatten() {
+                    previous = at..at + length;
+                    found(previous.clone(), needle);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn occur_in(&self, text: &str) -> bool {
+        let mut any = false;
+        self.find(text, |_, _| any = true).is_err() || any
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn needles(texts: &[&str]) -> Needles {
+        Needles::new((0..).zip(texts).map(|(secret, text)| (Plaintext::new(text), Needle { secret, is_line: false })))
+    }
+
+    #[test]
+    fn finds_needles_inside_each_other() {
+        let mut found = Vec::new();
+        needles(&["abcdefgh", "abcdefghij", "cdefghij"])
+            .find("é abcdefghij", |span, needle| found.push((span, needle.secret)))
+            .unwrap();
+        assert_eq!(found, [(3..11, 0), (3..13, 1), (5..13, 2)]);
+    }
+
+    #[test]
+    fn gives_up_on_a_repetitive_text() {
+        let needle = format!("{0}b{0}", "a".repeat(5_000));
+        assert_eq!(needles(&[&needle]).find(&"a".repeat(50_000), |_, _| ()), Err(Limit::Tracing));
+    }
+}

@@ -1,0 +1,68 @@
+//! The distinct secrets of one input.
+
+use rustc_hash::FxHashMap;
+
+use super::Evidence;
+use crate::plaintext::Plaintext;
+use crate::rules::Kind;
+
+pub type SecretId = u32;
+
+/// A shorter line of a key could be anything.
+pub const SHORTEST_KEY_LINE: usize = 20;
+
+#[derive(Clone)]
+pub struct Secret {
+    pub text: Plaintext,
+    /// From the most telling evidence. Copies are reported under it.
+    pub kind: Kind,
+    evidence: Evidence,
+    /// The lines of an armoured key, each of which gives part of it away.
+    pub lines: Vec<Plaintext>,
+}
+
+#[derive(Clone, Default)]
+pub struct Secrets {
+    list: Vec<Secret>,
+    ids: FxHashMap<Plaintext, SecretId>,
+}
+
+impl Secrets {
+    pub(super) fn add(&mut self, text: &str, kind: Kind, evidence: Evidence) -> SecretId {
+        if let Some(&id) = self.ids.get(text) {
+            self.strengthen(id, kind, evidence);
+            return id;
+        }
+        let (text, id) = (Plaintext::new(text), self.list.len() as SecretId);
+        self.ids.insert(text.clone(), id);
+        self.list.push(Secret { text, kind, evidence, lines: Vec::new() });
+        id
+    }
+
+    pub(super) fn strengthen(&mut self, id: SecretId, kind: Kind, evidence: Evidence) {
+        let known = &mut self.list[id as usize];
+        if (kind.severity.is_secret(), evidence) > (known.kind.severity.is_secret(), known.evidence) {
+            (known.kind, known.evidence) = (kind, evidence);
+        }
+    }
+
+    pub(super) fn set_lines(&mut self, id: SecretId, lines: impl Iterator<Item = Plaintext>) {
+        let known = &mut self.list[id as usize];
+        if known.lines.is_empty() {
+            known.lines.extend(lines);
+        }
+    }
+
+    pub fn get(&self, id: SecretId) -> &Secret {
+        &self.list[id as usize]
+    }
+
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Those that are taken for credentials.
+    pub fn credentials(&self) -> impl Iterator<Item = (SecretId, &Secret)> {
+        (0..).zip(&self.list).filter(|(_, secret)| secret.kind.severity.is_secret())
+    }
+}

@@ -1,0 +1,322 @@
+//! The first pass: visits every key and value, of the file and of the documents nested in it,
+//! and works out the context in which each is judged.
+
+use rustc_hash::FxHashMap;
+
+use super::claims::{self, Claim};
+use super::hit::Slice;
+use super::{Detection, Evidence, Place, Reading};
+use crate::codec::tree::{Kind as ValueKind, NodeId, Token, Value};
+use crate::codec::{Encoding, Layer};
+use crate::document::{Document, Layout, Object, Part, Syntax};
+use crate::limits::{self, Limit};
+use crate::plaintext::Plaintext;
+use crate::rules::names::NameClass;
+use crate::rules::{Kind, Rules, Severity, general};
+
+/// Keys under which Terraform writes names, types and paths rather than values.
+const DESCRIPTIVE_KEYS: [&str; 6] =
+    ["type", "references", "sensitive_attributes", "relevant_attributes", "provider_schemas", "description"];
+const CACHED_KEYS: usize = 1 << 15;
+
+/// A map or document that is secret as a whole, so that any random-looking value in it is suspect.
+#[derive(Clone, Copy)]
+pub struct Payload {
+    pub kind: Kind,
+    pub evidence: Evidence,
+    /// It exists to hold secrets, rather than being marked because one went into it.
+    pub certain: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub name: NameClass,
+    pub claim: Claim,
+    pub payload: Option<&'static Payload>,
+    /// Names mean nothing here.
+    pub quiet: bool,
+    /// The value is base64 by definition.
+    pub encoded: bool,
+}
+
+impl Context {
+    pub fn named(name: NameClass) -> Self {
+        Self { name, claim: Claim::default(), payload: None, quiet: false, encoded: false }
+    }
+}
+
+pub static MARKED_PAYLOAD: Payload = Payload { kind: general::MARKED, evidence: Evidence::Mark, certain: false };
+pub static STORED_PAYLOAD: Payload = Payload { kind: general::SCHEMA, evidence: Evidence::Schema, certain: true };
+pub static NAMED_PAYLOAD: Payload = Payload { kind: general::NAMED, evidence: Evidence::Name, certain: false };
+static KUBERNETES_PAYLOAD: Payload =
+    Payload { kind: general::KUBERNETES_SECRET, evidence: Evidence::Name, certain: true };
+
+#[derive(Clone, Copy)]
+struct KeyInfo {
+    class: NameClass,
+    /// `value` and the like, whose name is in a sibling.
+    holds_value: bool,
+    /// Lower-case words, in which no secret can hide.
+    plain: bool,
+}
+
+#[derive(Default)]
+pub struct KeyCache(FxHashMap<Box<str>, KeyInfo>);
+
+pub struct Walker<'a> {
+    pub rules: &'static Rules,
+    pub found: &'a mut Detection,
+    pub place: Place,
+    /// Unquoted text is an expression here.
+    pub in_source: bool,
+    /// Hits on plain words in the payload being walked.
+    pub doubtful: Vec<(usize, Kind)>,
+    /// How many documents and encodings deep the walk is.
+    pub depth: usize,
+    keys: &'a mut KeyCache,
+    budget: usize,
+    /// The objects and the claims still ahead in the part.
+    objects: &'a [Object],
+    claims: Vec<(NodeId, Claim)>,
+    generated: Vec<Place>,
+}
+
+/// A tree being walked, and where its text lies.
+#[derive(Clone, Copy)]
+struct Frame<'t> {
+    base: Slice<'t>,
+    /// Set for the file's own tree.
+    part: Option<&'t Part<'t>>,
+    object: Option<&'t Object>,
+}
+
+/// Fills `found` with evidence and readings, and returns the places of generated values.
+pub fn gather<'a>(
+    document: &'a Document,
+    rules: &'static Rules,
+    keys: &'a mut KeyCache,
+    found: &'a mut Detection,
+) -> Vec<Place> {
+    let budget = limits::expansion_bytes(document.parts.iter().map(|part| part.tree.text().len()).sum());
+    let mut walker = Walker {
+        rules,
+        found,
+        keys,
+        budget,
+        place: Place::default(),
+        in_source: false,
+        doubtful: Vec::new(),
+        depth: 0,
+        objects: &[],
+        claims: Vec::new(),
+        generated: Vec::new(),
+    };
+    for (index, part) in (0..).zip(&document.parts) {
+        (walker.place.part, walker.objects, walker.in_source) = (index, &part.objects, part.syntax == Syntax::Source);
+        let frame = Frame { base: Slice::whole(part.tree.text(), None), part: Some(part), object: None };
+        walker.enter(part.tree.root(), &frame, Context::named(NameClass::Neutral));
+    }
+    walker.generated
+}
+
+impl<'a> Walker<'a> {
+    /// Walks a document that was parsed from `slice`.
+    pub fn nested(&mut self, root: Value, slice: Slice, context: Context) {
+        self.visit(root, &Frame { base: slice, part: None, object: None }, context);
+    }
+
+    /// Records `text` as the decoding of `slice`, and hands it to `inspect`.
+    pub fn decoded(&mut self, slice: Slice, encoding: Encoding, text: &str, inspect: impl FnOnce(&mut Self, Slice)) {
+        let Some(left) = self.budget.checked_sub(text.len() + size_of::<Reading>()) else {
+            self.budget = 0;
+            return self.found.reach(Limit::Expansion);
+        };
+        self.budget = left;
+        let reading = Reading {
+            place: self.place,
+            parent: slice.reading,
+            layer: Layer { encoding, span: slice.span() },
+            text: Plaintext::new(text),
+        };
+        let id = self.found.add_reading(reading);
+        inspect(self, Slice::whole(text, Some(id)));
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.budget == 0
+    }
+
+    fn unescaped(&mut self, base: Slice, token: Token, inspect: impl FnOnce(&mut Self, Slice)) {
+        let raw = base.part(token.span());
+        match token.escape {
+            Some(escape) => self.decoded(raw, Encoding::Escaped(escape), &escape.decode(raw.text), inspect),
+            None => inspect(self, raw),
+        }
+    }
+
+    /// Applies the object that starts at `value` and the claim on it, if any, and visits it.
+    #[inline]
+    fn enter(&mut self, value: Value, frame: &Frame, context: Context) {
+        let Some(part) = frame.part else { return self.visit(value, frame, context) };
+        self.place.node = value.id;
+        match self.objects.split_first().filter(|(object, _)| object.value <= value.id) {
+            Some((object, rest)) => {
+                (self.objects, self.claims) = (rest, claims::on(object, &part.tree, self.rules));
+                let name = object.subject.own_name().map_or(NameClass::Neutral, |name| self.key_info(name).class);
+                self.enter(value, &Frame { object: Some(object), ..*frame }, Context::named(name));
+            }
+            None => match self.claims.pop_if(|(id, _)| *id == value.id) {
+                Some((_, claim)) => self.claimed(value, frame, context, claim),
+                None => self.visit(value, frame, context),
+            },
+        }
+    }
+
+    fn claimed(&mut self, value: Value, frame: &Frame, mut context: Context, claim: Claim) {
+        context.claim = claim.within(context.claim);
+        if let Some((rule, object)) = claim.rule.zip(frame.object) {
+            let given = rule.named_by.as_deref().and_then(|sibling| object.sibling(value, sibling)?.string());
+            match given {
+                Some(name) => context.name = self.key_info(&name).class,
+                None if context.claim.is_dismissed() => context.name = NameClass::Benign,
+                None if rule.severity.is_secret() && claim.direct && !value.key().ends_with("value") => {
+                    context.name = context.name.max(NameClass::Neutral)
+                }
+                None => {}
+            }
+            self.generated.extend(rule.generated.then_some(self.place));
+        }
+        let (first_hit, first_doubt) = (self.found.hits.len(), self.doubtful.len());
+        self.visit(value, frame, context);
+        let explained = self.found.hits[first_hit..].iter().any(|hit| hit.kind.severity > Severity::Low);
+        for (index, kind) in self.doubtful.drain(first_doubt..).filter(|_| !explained) {
+            self.found.hits[index].kind = kind;
+        }
+    }
+
+    fn visit(&mut self, value: Value, frame: &Frame, context: Context) {
+        match value.kind() {
+            ValueKind::String if value.is_empty() => {}
+            ValueKind::String => {
+                self.unescaped(frame.base, value.token(), |walker, slice| walker.value(slice, context))
+            }
+            ValueKind::Number | ValueKind::Bool if context.claim.is_binding() => {
+                self.marked_scalar(frame.base.part(value.token().span()), context)
+            }
+            ValueKind::Object if !value.is_empty() => self.members(value, frame, context),
+            ValueKind::Array => self.items(value, frame, context),
+            _ => {}
+        }
+    }
+
+    fn items(&mut self, array: Value, frame: &Frame, outer: Context) {
+        let mut previous = "";
+        for item in array.children() {
+            let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
+            // `["--password", "…"]`
+            if previous.starts_with('-') && !previous.contains('=') && !item.raw().starts_with('-') && !outer.quiet {
+                context.name = self.key_info(previous).class;
+            } else if outer.name > NameClass::Token && item.kind() == ValueKind::String {
+                context.name = NameClass::Token;
+            }
+            self.enter(item, frame, context);
+            previous = if item.kind() == ValueKind::String { item.raw() } else { "" };
+        }
+    }
+
+    fn members(&mut self, object: Value, frame: &Frame, outer: Context) {
+        let layout = frame.object.map_or(Layout::Plain, |object| object.layout);
+        let wrapped = layout.inside(object).map(|inside| inside.id);
+        let mut given_name = None;
+        for member in object.children() {
+            let Some(token) = member.key_token() else { continue };
+            let key = member.key();
+            let info = self.key_info(&key);
+            if !info.plain || token.escape.is_some() {
+                self.key(member, token, frame);
+            }
+            let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
+            if wrapped == Some(member.id) {
+                context = outer;
+            } else if wrapped.is_some() || outer.quiet || (frame.part.is_some() && is_descriptive(frame, &key)) {
+                context = Context { quiet: true, ..Context::named(NameClass::Benign) };
+            } else if info.holds_value || key.is_empty() {
+                let given = *given_name.get_or_insert_with(|| self.given_name(object, layout));
+                context.name = given
+                    .filter(|&given| given > NameClass::Neutral || outer.name <= NameClass::Neutral)
+                    .unwrap_or(outer.name);
+            } else if layout == Layout::Flat && key.ends_with(".value") {
+                let given = frame.object.and_then(|object| object.sibling(member, "name")?.string());
+                context.name = given.map_or(info.class, |name| self.key_info(&name).class);
+            } else {
+                context.name = info.class;
+                if outer.name >= NameClass::Token {
+                    context.payload = context.payload.or(Some(&NAMED_PAYLOAD));
+                } else if outer.name == NameClass::Benign && context.payload.is_some_and(|payload| !payload.certain) {
+                    context.payload = None;
+                }
+                if member.kind() == ValueKind::Object && is_secret_data(object, &key, layout) {
+                    (context.payload, context.encoded) = (Some(&KUBERNETES_PAYLOAD), key == "data");
+                }
+            }
+            self.enter(member, frame, context);
+        }
+    }
+
+    fn key(&mut self, member: Value, token: Token, frame: &Frame) {
+        let outer = self.place;
+        if frame.part.is_some() {
+            self.place = Place { node: member.id, in_key: true, ..outer };
+        }
+        self.unescaped(frame.base, token, |walker, slice| {
+            _ = walker.look_inside(slice, Context::named(NameClass::Neutral))
+        });
+        self.place = outer;
+    }
+
+    /// The class of the name in a `{name, value}` pair.
+    fn given_name(&mut self, object: Value, layout: Layout) -> Option<NameClass> {
+        let name = self.rules.names.name_keys.iter().find_map(|key| {
+            let holder = layout.unwrap(object.get(key)?);
+            // An XML element holds its text under no key.
+            holder.get("").unwrap_or(holder).string()
+        })?;
+        Some(self.key_info(&name).class)
+    }
+
+    #[inline]
+    fn key_info(&mut self, key: &str) -> KeyInfo {
+        if let Some(&info) = self.keys.0.get(key) {
+            return info;
+        }
+        let names = &self.rules.names;
+        let info = KeyInfo {
+            class: names.classify(key),
+            holds_value: names.value_keys.iter().any(|known| known == key),
+            plain: key.len() < 12 || key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'),
+        };
+        if self.keys.0.len() >= CACHED_KEYS {
+            self.keys.0.clear();
+        }
+        if key.len() < 80 {
+            self.keys.0.insert(key.into(), info);
+        }
+        info
+    }
+
+    pub fn classify(&mut self, name: &str) -> NameClass {
+        self.key_info(name).class
+    }
+}
+
+fn is_descriptive(frame: &Frame, key: &str) -> bool {
+    match frame.object {
+        None => DESCRIPTIVE_KEYS.contains(&key),
+        Some(object) => object.layout == Layout::Expressions && key == "references",
+    }
+}
+
+fn is_secret_data(manifest: Value, key: &str, layout: Layout) -> bool {
+    matches!(key, "data" | "stringData")
+        && manifest.get("kind").is_some_and(|kind| layout.unwrap(kind).raw() == "Secret")
+}

@@ -1,0 +1,127 @@
+//! Every Terraform file format as the same objects over a tree of values.
+
+pub mod address;
+mod configuration;
+mod marks;
+mod object;
+mod plan_file;
+mod plan_message;
+mod recognise;
+mod state;
+mod view;
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+pub use self::object::{Address, Layout, Object, Role, Subject};
+pub use self::recognise::{Unreadable, may_be_terraform};
+use crate::codec::tree::{NodeId, Tree, Value};
+
+/// The key that marks a redacted plan, and the header of a sealed state.
+pub const OUR_KEY: &str = "tfscrub";
+pub const SEALED_VERSION_PREFIX: &str = "tfscrub-sealed-";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    State,
+    /// Version 3 and older, and the backend settings in `.terraform`.
+    LegacyState,
+    SealedState,
+    StateView,
+    PlanView,
+    Outputs,
+    PlanFile,
+    Encrypted,
+}
+
+impl Format {
+    pub fn is_plan(self) -> bool {
+        matches!(self, Self::PlanView | Self::PlanFile)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    /// JSON that we made from a binary member: its pointers and lines mean nothing to a user.
+    Converted,
+    /// A source file in a saved plan, as one string.
+    Source,
+}
+
+/// One input. Its parts share one set of known secrets.
+pub struct Document<'a> {
+    pub format: Format,
+    pub parts: Vec<Part<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self, Unreadable> {
+        recognise::read(bytes)
+    }
+
+    /// The text of the document, unless it is an archive.
+    pub fn main(&self) -> &Part<'a> {
+        &self.parts[0]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self.format, Format::State | Format::LegacyState | Format::StateView) && self.main().objects.is_empty()
+    }
+
+    /// Whether this is a plan that `redact` or `hash` wrote.
+    pub fn is_plan_copy(&self) -> bool {
+        self.format == Format::PlanView && self.main().tree.root().get(OUR_KEY).is_some()
+    }
+}
+
+pub struct Part<'a> {
+    pub member: Option<String>,
+    pub syntax: Syntax,
+    pub tree: Tree<'a>,
+    /// In the order of their values, which never overlap.
+    pub objects: Vec<Object>,
+    envelopes: std::sync::OnceLock<FxHashMap<NodeId, usize>>,
+}
+
+impl<'a> Part<'a> {
+    fn new(member: Option<String>, syntax: Syntax, tree: Tree<'a>, mut objects: Vec<Object>) -> Self {
+        objects.sort_by_key(|object| object.value);
+        Self { member, syntax, tree, objects, envelopes: Default::default() }
+    }
+
+    /// The index of the object whose value holds `node`.
+    pub fn holder(&self, node: NodeId) -> Option<usize> {
+        let index = self.objects.partition_point(|object| object.value <= node).checked_sub(1)?;
+        self.tree.value(self.objects[index].value).contains(node).then_some(index)
+    }
+
+    /// The object whose value holds `node`, or else whose metadata does.
+    pub fn owner(&self, node: NodeId) -> Option<&Object> {
+        self.holder(node).map(|index| &self.objects[index]).or_else(|| {
+            let envelopes = self.envelopes.get_or_init(|| {
+                self.objects.iter().enumerate().map(|(index, object)| (object.envelope, index)).collect()
+            });
+            self.tree
+                .value(node)
+                .ancestors()
+                .find_map(|value| envelopes.get(&value.id))
+                .map(|&index| &self.objects[index])
+        })
+    }
+
+    /// The values that name `node` within its owner, or within the file if it has none.
+    pub fn attribute_path(&self, node: NodeId) -> Vec<Value<'_>> {
+        let value = self.tree.value(node);
+        self.owner(node).map_or_else(|| value.path_from(0), |object| object.path_to(&self.tree, value))
+    }
+
+    pub fn attribute(&self, node: NodeId) -> String {
+        address::attribute(self.attribute_path(node).into_iter().map(Value::step))
+    }
+
+    pub fn address(&self, object: &Object) -> Cow<'_, str> {
+        address::of(&self.tree, object)
+    }
+}

@@ -1,0 +1,207 @@
+//! A resource instance, output, variable or settings block, wherever a format puts it.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::codec::tree::{Kind, NodeId, Tree, Value};
+use crate::wildcard;
+
+/// Which of a file's views of an object this is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    State,
+    Variable,
+    Config,
+    Before,
+    After,
+    Planned,
+    Prior,
+    /// The state before a saved plan's refresh.
+    Previous,
+    DriftBefore,
+    DriftAfter,
+    Other,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Subject {
+    /// A resource, under the name that rules use: `aws_x`, `data.aws_x` or `ephemeral.aws_x`.
+    Resource(String),
+    /// A provider block, as `provider.NAME`.
+    Provider(String),
+    Output(String),
+    Variable(String),
+    /// Backend settings, module arguments and whatever else has names but no schema.
+    Settings,
+}
+
+impl Subject {
+    pub(super) fn resource(resource: Value) -> Self {
+        let name = resource.text_of("type").unwrap_or_default();
+        match resource.text_of("mode").as_deref() {
+            Some(mode @ ("data" | "ephemeral")) => Self::Resource(format!("{mode}.{name}")),
+            _ => Self::Resource(name.into_owned()),
+        }
+    }
+
+    pub fn type_name(&self) -> Option<&str> {
+        match self {
+            Self::Resource(name) | Self::Provider(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The name of an object that is one value rather than a set of attributes.
+    pub fn own_name(&self) -> Option<&str> {
+        match self {
+            Self::Output(name) | Self::Variable(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Address {
+    /// Built on demand from a state's resource and the instance that is the envelope.
+    Instance {
+        resource: NodeId,
+    },
+    /// The envelope's `address`, with its deposed key.
+    Stated,
+    Text(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Plain,
+    /// Dynamic values are wrapped as `{"value": …, "type": …}`.
+    Typed,
+    /// Literals are wrapped as `{"constant_value": …}`.
+    Expressions,
+    /// One level of dotted keys.
+    Flat,
+}
+
+impl Layout {
+    /// The value inside `value`, if that is one of this layout's wrappers.
+    pub fn inside<'t>(self, value: Value<'t>) -> Option<Value<'t>> {
+        match self {
+            Self::Expressions => value.get("constant_value"),
+            Self::Typed if value.kind() == Kind::Object && value.children().take(3).count() == 2 => {
+                let describes_type = |kind: Value| match kind.children().next() {
+                    Some(head) => matches!(head.raw(), "object" | "map" | "list" | "set" | "tuple"),
+                    None => matches!(kind.raw(), "string" | "number" | "bool" | "dynamic"),
+                };
+                value.get("type").filter(|&kind| describes_type(kind)).and(value.get("value"))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn unwrap<'t>(self, value: Value<'t>) -> Value<'t> {
+        self.inside(value).unwrap_or(value)
+    }
+}
+
+#[derive(Clone)]
+pub struct Object {
+    pub subject: Subject,
+    pub role: Role,
+    pub address: Address,
+    /// Holds the value and what is said about it: address, masks, actions, private data.
+    pub envelope: NodeId,
+    pub value: NodeId,
+    pub layout: Layout,
+    /// The values that Terraform marks as sensitive. A mark covers a subtree.
+    pub marks: Vec<NodeId>,
+    /// The plan's `change` that this is one side of.
+    pub change: Option<NodeId>,
+}
+
+impl Object {
+    pub(super) fn new(subject: Subject, role: Role, address: Address, envelope: Value, value: Value) -> Self {
+        Self {
+            subject,
+            role,
+            address,
+            envelope: envelope.id,
+            value: value.id,
+            layout: Layout::Plain,
+            marks: Vec::new(),
+            change: None,
+        }
+    }
+
+    pub(super) fn marked_if(mut self, sensitive: Option<Value>) -> Self {
+        self.marks.extend(sensitive.is_some_and(Value::is_true).then_some(self.value));
+        self
+    }
+
+    /// The planned actions, such as `delete` and `create`.
+    pub fn actions<'t>(&self, tree: &'t Tree) -> impl Iterator<Item = &'t str> + use<'t> {
+        self.change
+            .map(|change| tree.value(change))
+            .into_iter()
+            .flat_map(|change| change.each("actions"))
+            .map(Value::raw)
+    }
+
+    /// The values that a dotted pattern names. Lists need no index.
+    pub fn select<'t>(&self, root: Value<'t>, pattern: &str) -> Vec<Value<'t>> {
+        let mut found = Vec::new();
+        if self.layout == Layout::Flat {
+            found.extend(root.children().filter(|child| flat_key_matches(pattern, &child.key())));
+        } else {
+            self.descend(root, pattern, &mut found);
+        }
+        found
+    }
+
+    fn descend<'t>(&self, value: Value<'t>, pattern: &str, found: &mut Vec<Value<'t>>) {
+        if value.kind() == Kind::Array {
+            return value.children().for_each(|item| self.descend(item, pattern, found));
+        }
+        let (segment, rest) = pattern.split_once('.').map_or((pattern, None), |(segment, rest)| (segment, Some(rest)));
+        let mut visit = |child: Value<'t>| match rest {
+            Some(rest) => self.descend(self.layout.unwrap(child), rest, found),
+            None => found.push(self.layout.unwrap(child)),
+        };
+        if segment.contains('*') {
+            value.children().filter(|child| wildcard::matches(segment, &child.key())).for_each(visit);
+        } else if let Some(child) = value.get(segment) {
+            visit(child);
+        }
+    }
+
+    /// The value of the attribute `name` beside `value`.
+    pub fn sibling<'t>(&self, value: Value<'t>, name: &str) -> Option<Value<'t>> {
+        let parent = value.parent()?;
+        let holder = if self.layout.inside(parent).is_some() { parent.parent()? } else { parent };
+        let name = match (self.layout, value.key().rsplit_once('.')) {
+            (Layout::Flat, Some((prefix, _))) => Cow::Owned(format!("{prefix}.{name}")),
+            _ => Cow::Borrowed(name),
+        };
+        holder.get(&name).map(|sibling| self.layout.unwrap(sibling))
+    }
+
+    /// The values whose keys spell the attribute at `value`, wrappers left out.
+    pub(super) fn path_to<'t>(&self, tree: &'t Tree, value: Value<'t>) -> Vec<Value<'t>> {
+        let root = tree.value(self.value);
+        if !root.contains(value.id) {
+            return value.path_from(self.envelope);
+        }
+        let mut path = value.path_from(self.value);
+        path.retain(|step| {
+            step.parent().is_none_or(|parent| parent.id == self.value || self.layout.inside(parent).is_none())
+        });
+        path
+    }
+}
+
+fn flat_key_matches(pattern: &str, key: &str) -> bool {
+    let mut names = key.split('.').filter(|segment| !segment.bytes().all(|byte| byte.is_ascii_digit()));
+    !key.ends_with(['#', '%'])
+        && pattern.split('.').all(|segment| names.next().is_some_and(|name| wildcard::matches(segment, name)))
+}

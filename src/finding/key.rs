@@ -1,0 +1,38 @@
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use crate::plaintext::Plaintext;
+
+/// The key of fingerprints and of `hash`. Unkeyed, a hash of a weak password could be reversed by guessing.
+pub struct HashKey {
+    mac: Hmac<Sha256>,
+    /// From `TFSCRUB_HASH_KEY`, so that fingerprints can be compared between runs.
+    pub lasting: bool,
+}
+
+impl HashKey {
+    pub const VARIABLE: &str = "TFSCRUB_HASH_KEY";
+
+    pub fn from_environment() -> Result<Self, getrandom::Error> {
+        let given = std::env::var_os(Self::VARIABLE).filter(|key| !key.is_empty());
+        let mut random = [0; 32];
+        if given.is_none() {
+            getrandom::fill(&mut random)?;
+        }
+        let key = given.as_ref().map_or(&random[..], |key| key.as_encoded_bytes());
+        Ok(Self { mac: Hmac::new_from_slice(key).expect("HMAC takes a key of any length"), lasting: given.is_some() })
+    }
+
+    fn digest(&self, bytes: &[u8]) -> String {
+        hex::encode(&self.mac.clone().chain_update(bytes).finalize().into_bytes()[..16])
+    }
+
+    pub fn fingerprint(&self, secret: &Plaintext) -> String {
+        self.digest(secret.expose().as_bytes())
+    }
+
+    /// Tells keys apart. The byte 0xFF occurs in no text, so no secret has this fingerprint.
+    pub fn id(&self) -> String {
+        self.digest(b"\xfftfscrub key id")[..16].to_owned()
+    }
+}

@@ -1,0 +1,95 @@
+//! What may be shown of a hit. [`describe`] is the one door out for text from a state.
+
+mod describe;
+mod key;
+mod scanned;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::describe::{Describer, describe};
+pub use self::key::HashKey;
+pub use self::scanned::{Outcome, Problem, Scanned};
+pub use crate::detect::Evidence;
+pub use crate::document::Role;
+use crate::rules::Kind;
+pub use crate::rules::Severity;
+pub use crate::source::{Cause, Version};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub source: Arc<str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Arc<Version>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<Box<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<Box<str>>,
+    pub line: Option<u32>,
+    pub address: Box<str>,
+    pub role: Role,
+    pub attribute: Box<str>,
+    pub rule: Cow<'static, str>,
+    pub title: Cow<'static, str>,
+    pub severity: Severity,
+    pub evidence: Evidence,
+    pub fingerprint: Option<Arc<str>>,
+    pub pending: bool,
+    /// The provider made the secret here, rather than being given it.
+    #[serde(default)]
+    pub generated: bool,
+    /// The plan would store it for the first time.
+    #[serde(default)]
+    pub new: bool,
+    pub remedy: Cow<'static, str>,
+    /// Why it does not fail the gate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Box<str>>,
+}
+
+impl Finding {
+    /// A finding about a source as a whole.
+    pub fn about(source: Arc<str>, kind: Kind, evidence: Evidence) -> Self {
+        Self {
+            source,
+            version: None,
+            member: None,
+            pointer: None,
+            line: None,
+            address: Box::default(),
+            role: Role::Other,
+            attribute: Box::default(),
+            rule: kind.id.into(),
+            title: kind.title.into(),
+            severity: kind.severity,
+            evidence,
+            fingerprint: None,
+            pending: false,
+            generated: false,
+            new: false,
+            remedy: kind.remedy.into(),
+            accepted: None,
+        }
+    }
+
+    /// The address and the attribute as one name.
+    pub fn place(&self) -> String {
+        let joint = if self.address.is_empty() || self.attribute.is_empty() || self.attribute.starts_with('[') {
+            ""
+        } else {
+            "."
+        };
+        [&self.address, joint, &self.attribute].concat()
+    }
+
+    /// Whether this is a credential that can be read at its place.
+    pub fn is_credential(&self) -> bool {
+        self.severity.is_secret() && self.fingerprint.is_some() && self.evidence < Evidence::Lint
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.version.as_ref().is_none_or(|version| version.current)
+    }
+}

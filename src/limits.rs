@@ -1,0 +1,27 @@
+//! The bounds that keep hostile input from exhausting memory or time. `docs/limits.md` lists them.
+
+pub const FILE_BYTES: u64 = 1 << 30;
+pub const NESTING: usize = 512;
+pub const DECODING_DEPTH: usize = 32;
+pub const GZIP_VALUE_BYTES: u64 = 64 << 20;
+
+/// All text decoded from one input, as a multiple of its size, above a floor for small inputs.
+pub fn expansion_bytes(input_bytes: usize) -> usize {
+    input_bytes.saturating_mul(8).saturating_add(256 << 20)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Limit {
+    #[error("it is over the size limit of {} GiB", FILE_BYTES >> 30)]
+    FileSize,
+    #[error("it is over the nesting limit of {NESTING} levels")]
+    Nesting,
+    #[error("a value is over the decoding depth limit of {DECODING_DEPTH} layers")]
+    DecodingDepth,
+    #[error("a gzipped value is over the expansion limit of {} MiB", GZIP_VALUE_BYTES >> 20)]
+    GzipValue,
+    #[error("what it decodes to is over the expansion limit of 256 MiB plus 8 times its size")]
+    Expansion,
+    #[error("a value is so repetitive that it is over the limit on the work of tracing copies")]
+    Tracing,
+}

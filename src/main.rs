@@ -1,0 +1,27 @@
+//! Data flows one way through these modules; `docs/architecture.md` has the map.
+
+mod limits;
+mod plaintext;
+mod private_file;
+mod settings_file;
+mod wildcard;
+
+mod codec;
+mod source;
+mod store;
+
+mod detect;
+mod document;
+mod rules;
+
+mod finding;
+mod policy;
+mod report;
+mod rewrite;
+mod scan;
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,62 @@
+//! Writes files so that they appear whole or not at all.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix(".tfscrub-").tempfile_in(folder_of(path))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a rename durable. Not every system can open a folder, and the file itself is already on disk.
+fn sync_folder(path: &Path) {
+    _ = std::fs::File::open(folder_of(path)).and_then(|folder| folder.sync_all());
+}
+
+fn replace(path: &Path, bytes: &[u8], keep_mode: bool) -> io::Result<()> {
+    let existing = path.metadata().ok();
+    // Renaming over `/dev/stdout` or a pipe would replace it rather than write to it.
+    if existing.as_ref().is_some_and(|file| !file.is_file())
+        || path.starts_with("/dev/fd")
+        || path == Path::new("/dev/stdout")
+    {
+        return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let file = staged(&path, bytes)?;
+    if let Some(existing) = existing.filter(|_| keep_mode) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.persist(&path)?;
+    sync_folder(&path);
+    Ok(())
+}
+
+/// Only its owner can read the result.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, bytes, false)
+}
+
+/// For a file of the user's own, which keeps its permissions.
+pub fn edit(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, bytes, true)
+}
+
+/// Fails if the file exists.
+pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged(path, bytes)?.persist_noclobber(path)?;
+    sync_folder(path);
+    Ok(())
+}
+
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    same_file::is_same_file(a, b).unwrap_or(false)
+}

@@ -1,0 +1,64 @@
+//! The rotation list for a spreadsheet.
+
+use std::io::{self, Write};
+
+use super::{Report, rotation, text};
+
+/// A spreadsheet cuts a longer cell, or shifts the rest into the next row.
+const LONGEST_CELL: usize = 32_000;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    table.write_record([
+        "status",
+        "severity",
+        "kind",
+        "rule",
+        "origin_source",
+        "origin_address",
+        "origin_attribute",
+        "states",
+        "first_seen",
+        "last_seen",
+        "fingerprint",
+        "remedy",
+    ])?;
+    let time = |time: Option<jiff::Timestamp>| time.map(|time| time.to_string()).unwrap_or_default();
+    for secret in rotation::list(report) {
+        let (states, origin) =
+            (secret.states.iter().map(|state| state.source).collect::<Vec<_>>().join(" | "), &secret.origin);
+        let (first, last) = (time(secret.first_seen), time(secret.last_seen));
+        let cells = [
+            secret.status,
+            secret.severity.name(),
+            secret.title,
+            secret.rule,
+            origin.source,
+            origin.address,
+            origin.attribute,
+            &states,
+            &first,
+            &last,
+            secret.fingerprint,
+            secret.remedy,
+        ];
+        table.write_record(cells.map(cell))?;
+    }
+    // A list that leaves out what was not read would look complete.
+    for problem in &report.errors {
+        table.write_record(
+            ["not-read", "", "", "", &problem.source, "", "", "", "", "", "", &problem.message].map(cell),
+        )?;
+    }
+    table.flush()
+}
+
+/// An apostrophe keeps a cell from being a formula, also for a program that splits rows at semicolons.
+fn cell(text: &str) -> String {
+    let text = text::printable(&text[..text.floor_char_boundary(LONGEST_CELL)]);
+    let inert = |piece: &str| {
+        let is_formula = piece.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+        format!("{}{piece}", if is_formula { "'" } else { "" })
+    };
+    text.split_inclusive(';').map(inert).collect()
+}

@@ -1,0 +1,42 @@
+//! GitHub Actions annotations.
+
+use std::io::{self, Write};
+
+use super::text::log_line;
+use super::{Report, Style, Summary, file_line, headline};
+
+pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    // GitHub shows only the first few of each level, so the gravest come first and each place once.
+    for finding in report
+        .groups()
+        .into_iter()
+        .flatten()
+        .filter(|finding| seen.insert((&finding.source, finding.place(), &finding.rule)))
+    {
+        let level = match finding.severity {
+            severity if severity >= style.fail_on => "error",
+            severity if severity.is_secret() => "warning",
+            _ => "notice",
+        };
+        let (file, title) = (property(&finding.source), property(&format!("tfscrub: {}", finding.rule)));
+        writeln!(
+            out,
+            "::{level} file={file},line={},title={title}::{}",
+            file_line(finding),
+            data(&format!("{}. {}", headline(finding), finding.remedy))
+        )?;
+    }
+    for problem in &report.errors {
+        writeln!(out, "::error file={},title=tfscrub::{}", property(&problem.source), data(&problem.message))?;
+    }
+    writeln!(out, "{}", Summary::of(report).sentence())
+}
+
+fn data(text: &str) -> String {
+    log_line(text).replace('%', "%25")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,63 @@
+//! One self-contained page. The data goes in as JSON, and the script puts it in the page only as text.
+
+use std::io::{self, Write};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::{Report, Summary, rotation, summary};
+use crate::finding::{Finding, Outcome, Problem};
+
+const PAGE: &str = include_str!("html/page.html");
+const STYLE: &str = include_str!("html/page.css");
+const SCRIPT: &str = include_str!("html/page.js");
+
+#[derive(Serialize)]
+struct Data<'a> {
+    sentence: String,
+    summary: Summary,
+    secrets: Vec<rotation::Secret<'a>>,
+    /// Severity, title, place and source of what is not a readable credential.
+    others: Vec<(&'a str, String, String, &'a str)>,
+    states: std::collections::BTreeMap<&'a str, summary::Totals>,
+    rules: std::collections::BTreeMap<&'a str, summary::Totals>,
+    errors: &'a [Problem],
+    encrypted: Vec<&'a str>,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let summary = Summary::of(report);
+    let mut others: Vec<&Finding> =
+        report.findings.iter().filter(|finding| !finding.is_credential() && finding.is_current()).collect();
+    others.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    let title =
+        |finding: &Finding| format!("{}{}", finding.title, if finding.pending { ", known after apply" } else { "" });
+    let data = Data {
+        sentence: summary.sentence(),
+        summary,
+        secrets: rotation::list(report),
+        others: others
+            .into_iter()
+            .map(|finding| (finding.severity.name(), title(finding), finding.place(), &*finding.source))
+            .collect(),
+        states: summary::totals(&report.findings, |finding| &finding.source),
+        rules: summary::totals(&report.findings, |finding| &finding.rule),
+        errors: &report.errors,
+        encrypted: report
+            .sources
+            .iter()
+            .filter(|source| source.outcome == Outcome::Encrypted)
+            .map(|source| &*source.source)
+            .collect(),
+    };
+    // A browser hashes the script with its line ends normalised, whatever git made of them.
+    let script = SCRIPT.replace('\r', "");
+    let shell = PAGE
+        .replace("SCRIPT_HASH", &STANDARD.encode(Sha256::digest(&script)))
+        .replace("/* STYLE */", STYLE)
+        .replace("/* SCRIPT */", &script);
+    let (before, after) = shell.split_once("/* DATA */").unwrap_or_default();
+    write!(out, "{before}{}{after}", serde_json::to_string(&data)?.replace('<', "\\u003c"))
+}

@@ -1,0 +1,56 @@
+//! Keeps names from a state as text wherever they are shown.
+
+use std::borrow::Cow;
+
+/// Shows control characters, and those that reorder or hide text, as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |character: char| {
+        character.is_control()
+            || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    text.chars()
+        .map(
+            |character| {
+                if is_unsafe(character) { character.escape_default().to_string() } else { character.to_string() }
+            },
+        )
+        .collect()
+}
+
+/// One line for a terminal or a CI log, where `::` at the start and `##[` anywhere are commands.
+pub fn log_line(text: &str) -> Cow<'_, str> {
+    let mut line = printable(text);
+    if line.contains("##") {
+        line = line.replace("##", "#\\#").into();
+    }
+    if line.trim_start().starts_with("::") {
+        line = line.replacen("::", ":\\:", 1).into();
+    }
+    line
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `text` filled to `width`, after `first` and then under as many spaces.
+pub fn wrapped(first: &str, text: &str, width: usize) -> String {
+    if first.len() + text.len() <= width && !text.contains("::") {
+        return [first, &log_line(text), "\n"].concat();
+    }
+    let indent = " ".repeat(first.chars().count());
+    let options = textwrap::Options::new(width.saturating_sub(indent.len()).max(20))
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+    let text = printable(text);
+    let lines = textwrap::wrap(&text, options);
+    lines
+        .iter()
+        .enumerate()
+        .map(|(number, line)| [if number == 0 { first } else { &indent }, &log_line(line), "\n"].concat())
+        .collect()
+}

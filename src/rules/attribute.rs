@@ -1,0 +1,140 @@
+//! Rules that name a resource type and an attribute.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer};
+
+use super::{Kind, Severity};
+use crate::wildcard;
+
+/// A string, or a list of them.
+#[derive(Default)]
+pub struct Patterns(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Patterns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a string or a list of strings")]
+        enum Written {
+            One(String),
+            Many(Vec<String>),
+        }
+        Ok(match Written::deserialize(deserializer)? {
+            Written::One(pattern) => Self(vec![pattern]),
+            Written::Many(patterns) => Self(patterns),
+        })
+    }
+}
+
+impl Patterns {
+    pub fn match_any(&self, text: &str) -> bool {
+        self.0.iter().any(|pattern| wildcard::matches(pattern, text))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(rename = "type")]
+    pub types: Patterns,
+    #[serde(rename = "attribute")]
+    pub attributes: Patterns,
+    /// What siblings must hold for the rule to apply.
+    #[serde(default)]
+    pub when: BTreeMap<String, Patterns>,
+    /// The sibling that holds the value's name.
+    pub named_by: Option<String>,
+    /// The attributes are forms of one generated value, which is a secret only if it is used as one.
+    #[serde(default)]
+    pub generated: bool,
+    pub severity: Severity,
+    #[serde(default)]
+    pub remedy: String,
+    pub behaviour: Option<Behaviour>,
+    #[serde(default, rename = "cure")]
+    pub cures: Vec<Cure>,
+    #[serde(default)]
+    pub matches: Vec<toml::Table>,
+    #[serde(default)]
+    pub ignores: Vec<toml::Table>,
+}
+
+impl Rule {
+    pub fn kind(&'static self) -> Kind {
+        Kind {
+            id: &self.id,
+            title: if self.title.is_empty() { &self.id } else { &self.title },
+            severity: self.severity,
+            remedy: &self.remedy,
+        }
+    }
+
+    pub fn covers(&self, type_name: &str) -> bool {
+        self.types.match_any(type_name)
+    }
+}
+
+/// What the provider does with the stored value, and how we know.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Behaviour {
+    pub refresh: Refresh,
+    pub update: Update,
+    evidence: Evidence,
+    version: String,
+    #[serde(default)]
+    pub note: String,
+}
+
+impl Behaviour {
+    pub fn provenance(&self) -> String {
+        match self.evidence {
+            Evidence::Run => format!("seen with provider {}", self.version),
+            Evidence::Source => format!("read in the source of provider {}", self.version),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Refresh {
+    Keeps,
+    Restores,
+    Needs,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Update {
+    Omits,
+    Resends,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Evidence {
+    Run,
+    Source,
+}
+
+/// A change to the configuration that keeps the secret out of state for good.
+#[derive(Clone, Deserialize, serde::Serialize, PartialEq, Eq)]
+#[serde(deny_unknown_fields)]
+pub struct Cure {
+    pub kind: CureKind,
+    pub change: String,
+    pub terraform: Option<String>,
+    pub provider: Option<String>,
+    pub hazard: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, serde::Serialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum CureKind {
+    WriteOnly,
+    Ephemeral,
+    Managed,
+}

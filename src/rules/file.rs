@@ -1,0 +1,89 @@
+//! Reads and validates rule files.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Rule, Token};
+use crate::settings_file;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {cause}")]
+pub struct RuleError {
+    pub file: String,
+    pub cause: String,
+}
+
+impl RuleError {
+    pub fn new(path: &Path, cause: impl ToString) -> Self {
+        Self { file: path.display().to_string(), cause: cause.to_string() }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleFile {
+    #[serde(default, rename = "version")]
+    _version: settings_file::Version1,
+    #[serde(default, rename = "rule")]
+    pub rules: Vec<Rule>,
+    #[serde(default, rename = "token")]
+    pub tokens: Vec<Token>,
+}
+
+impl RuleFile {
+    pub fn parse(name: &str, text: &str) -> Result<Self, RuleError> {
+        settings_file::parse_toml(text).map_err(|cause| RuleError { file: name.to_owned(), cause })
+    }
+
+    pub fn defines(&self, id: &str) -> bool {
+        self.rules.iter().any(|rule| rule.id == id) || self.tokens.iter().any(|token| token.id == id)
+    }
+
+    fn add(&mut self, other: Self) -> Result<(), String> {
+        let twice = |id: &str| Err(format!("rule `{id}` is defined twice"));
+        for rule in other.rules {
+            if self.defines(&rule.id) {
+                return twice(&rule.id);
+            }
+            self.rules.push(rule);
+        }
+        for token in other.tokens {
+            if self.defines(&token.id) {
+                return twice(&token.id);
+            }
+            if let Err(error) = token.regex() {
+                return Err(format!(
+                    "rule `{}`: its pattern is invalid: {}",
+                    token.id,
+                    error.to_string().lines().last().unwrap_or_default()
+                ));
+            }
+            if token.keywords.is_empty() || token.keywords.iter().any(String::is_empty) {
+                return Err(format!("rule `{}`: it needs a keyword that every match contains", token.id));
+            }
+            self.tokens.push(token);
+        }
+        Ok(())
+    }
+}
+
+pub fn load_folders(folders: &[PathBuf]) -> Result<RuleFile, RuleError> {
+    let mut all = RuleFile::default();
+    for folder in folders {
+        let mut files = 0;
+        for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+            let path = entry.map_err(|error| RuleError::new(folder, error))?.into_path();
+            if path.extension().is_some_and(|extension| extension == "toml") {
+                let text = settings_file::read(&path).map_err(|cause| RuleError::new(&path, cause))?;
+                all.add(RuleFile::parse(&path.display().to_string(), &text)?)
+                    .map_err(|cause| RuleError::new(&path, cause))?;
+                files += 1;
+            }
+        }
+        if files == 0 {
+            return Err(RuleError::new(folder, "there is no .toml rule file in it"));
+        }
+    }
+    Ok(all)
+}

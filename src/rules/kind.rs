@@ -1,0 +1,39 @@
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// What a rule says of a value that is not a secret. No finding has it.
+    #[value(skip)]
+    None,
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    /// Whether a value of this severity is taken for a credential.
+    pub fn is_secret(self) -> bool {
+        self >= Self::Medium
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+/// What every sort of rule tells a user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub id: &'static str,
+    pub title: &'static str,
+    pub severity: Severity,
+    pub remedy: &'static str,
+}

@@ -1,0 +1,154 @@
+//! The rule files and the schema index. Built-in rules are parsed when first needed.
+
+mod attribute;
+mod file;
+pub mod fill;
+pub mod general;
+pub mod import;
+mod kind;
+pub mod names;
+mod schema;
+mod token;
+
+use std::path::PathBuf;
+use std::sync::{OnceLock, RwLock};
+
+use include_dir::{Dir, include_dir};
+use rustc_hash::FxHashMap;
+
+pub use self::attribute::{Cure, CureKind, Refresh, Rule, Update};
+pub use self::file::RuleError;
+use self::file::RuleFile;
+pub use self::kind::{Kind, Severity};
+use self::names::Vocabulary;
+pub use self::schema::TypeSchema;
+pub use self::token::{Keyword, Keywords, Token};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// Everything known about one resource type.
+pub struct Profile {
+    /// The first that applies decides an attribute.
+    pub rules: Vec<&'static Rule>,
+    pub schema: TypeSchema,
+}
+
+pub struct Rules {
+    user: RuleFile,
+    user_schemas: Vec<String>,
+    providers: Vec<(&'static str, &'static str, OnceLock<RuleFile>)>,
+    content: Vec<Token>,
+    keywords: OnceLock<Keywords>,
+    profiles: RwLock<FxHashMap<String, &'static Profile>>,
+    pub names: Vocabulary,
+}
+
+/// Each file of a built-in folder, as its name without extension and its text.
+fn built_in(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN
+        .get_dir(folder)
+        .into_iter()
+        .flat_map(Dir::files)
+        .filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
+}
+
+fn built_in_file(path: &str) -> Option<&'static str> {
+    BUILT_IN.get_file(path)?.contents_utf8()
+}
+
+fn parse_built_in(name: &str, text: &str) -> RuleFile {
+    RuleFile::parse(name, text).expect("the tests parse every built-in rule file")
+}
+
+/// The provider in `aws_x`, `data.aws_x` or `provider.aws`.
+fn provider_of(type_name: &str) -> &str {
+    let name = type_name.rsplit('.').next().unwrap_or_default();
+    name.split(['_', '-']).next().unwrap_or_default()
+}
+
+impl Rules {
+    /// The rules live as long as the process, so that hits and findings can refer to them freely.
+    pub fn load(folders: &[PathBuf], schemas: &[PathBuf]) -> Result<&'static Self, RuleError> {
+        Ok(Box::leak(Box::new(Self {
+            user: file::load_folders(folders)?,
+            user_schemas: schemas.iter().map(|path| import::load(path)).collect::<Result<_, _>>()?,
+            providers: BUILT_IN
+                .get_dir("providers")
+                .into_iter()
+                .flat_map(Dir::files)
+                .filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.path().to_str()?, OnceLock::new())))
+                .collect(),
+            content: built_in("content").flat_map(|(name, text)| parse_built_in(name, text).tokens).collect(),
+            keywords: OnceLock::new(),
+            profiles: RwLock::default(),
+            names: Vocabulary::parse(built_in_file("names.toml").unwrap_or_default()),
+        })))
+    }
+
+    /// The user's rules, then the built-in ones of the chosen providers that they do not override.
+    fn rules_of(&'static self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'static Rule> {
+        let files = self.providers.iter().filter(move |(name, ..)| wanted(name));
+        let built_in = files.flat_map(|(name, path, parsed)| {
+            &parsed.get_or_init(|| parse_built_in(name, built_in_file(path).unwrap_or_default())).rules
+        });
+        self.user.rules.iter().chain(built_in.filter(|rule| !self.user.defines(&rule.id)))
+    }
+
+    pub fn attribute_rules(&'static self) -> impl Iterator<Item = &'static Rule> {
+        self.rules_of(|_| true)
+    }
+
+    pub fn tokens(&'static self) -> impl Iterator<Item = &'static Token> {
+        self.user.tokens.iter().chain(self.content.iter().filter(|token| !self.user.defines(&token.id)))
+    }
+
+    pub fn keywords(&'static self) -> &'static Keywords {
+        self.keywords.get_or_init(|| Keywords::new(self.tokens(), self.names.stems()))
+    }
+
+    pub fn profile(&'static self, type_name: &str) -> &'static Profile {
+        if let Some(profile) = self.profiles.read().ok().and_then(|profiles| profiles.get(type_name).copied()) {
+            return profile;
+        }
+        let provider = provider_of(type_name);
+        let indexes =
+            self.user_schemas.iter().map(String::as_str).chain(built_in_file(&format!("schemas/{provider}.txt")));
+        let rules = self.rules_of(|name| name == provider).filter(|rule| rule.covers(type_name)).collect();
+        let profile = Box::leak(Box::new(Profile { rules, schema: TypeSchema::look_up(indexes, type_name) }));
+        if let Ok(mut profiles) = self.profiles.write() {
+            profiles.insert(type_name.to_owned(), profile);
+        }
+        profile
+    }
+
+    /// The ephemeral resource that can stand in for a resource or data source.
+    pub fn ephemeral_twin(&'static self, type_name: &str) -> Option<String> {
+        let name = type_name.trim_start_matches("data.");
+        self.profile(&format!("ephemeral.{name}")).schema.ephemeral.then(|| name.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_files_hold_only_their_own_provider() {
+        for (provider, text) in built_in("providers") {
+            for type_name in parse_built_in(provider, text).rules.iter().flat_map(|rule| &rule.types.0) {
+                assert_eq!(provider_of(type_name).trim_end_matches('*'), provider, "{type_name}");
+            }
+        }
+        for (provider, text) in built_in("schemas") {
+            let lines: Vec<_> = text.lines().collect();
+            assert!(lines.iter().skip_while(|line| line.starts_with('#')).is_sorted(), "{provider}");
+            assert!(
+                lines
+                    .iter()
+                    .filter(|line| !line.starts_with('#'))
+                    .all(|line| provider_of(line.split(' ').next().unwrap()) == provider),
+                "{provider}"
+            );
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What a name says about the value under it. The words are in `rules/names.toml`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+/// Ordered by how little else is needed to take the value for a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NameClass {
+    /// Names something other than a credential: `username`, `password_length`, `secret_arn`.
+    Benign,
+    /// `database`, `app`: benign on its own, but as good a key as any in a map of secrets.
+    Topic,
+    Neutral,
+    /// `*_key`, which is as often an identifier: only a long random value counts.
+    Key,
+    /// `token` or `secret`, which may hold a secret's name: anything but plain words counts.
+    Token,
+    /// `client_secret`, `api_key`: plain words count too, unless they read as a name.
+    Credential,
+    /// Any literal counts.
+    Password,
+}
+
+type Words = FxHashSet<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Vocabulary {
+    stems: Vec<String>,
+    password: Words,
+    token: Words,
+    key: Words,
+    /// For a last word, the words before it that make a credential.
+    credential: FxHashMap<String, Words>,
+    /// For a last word, the words before it that make something else.
+    not_after: FxHashMap<String, Words>,
+    filler: Words,
+    benign: Words,
+    topic: Words,
+    negating: Words,
+    glued: Vec<String>,
+    pub name_keys: Vec<String>,
+    pub value_keys: Vec<String>,
+    pub keywords: Words,
+    pub common: Words,
+    pub ordinary: Words,
+    pub prose: Words,
+    pub references: Vec<String>,
+    pub public: Vec<String>,
+    pub opaque: Vec<String>,
+    pub extensions: Words,
+    pub domains: Words,
+}
+
+/// Longer text is no name.
+const LONGEST: usize = 120;
+
+impl Vocabulary {
+    pub(super) fn parse(text: &str) -> Self {
+        toml::from_str(text).expect("the tests parse the built-in vocabulary")
+    }
+
+    /// Every secret-like name contains one of these.
+    pub(super) fn stems(&self) -> impl Iterator<Item = &str> {
+        self.stems.iter().map(String::as_str)
+    }
+
+    pub fn classify(&self, name: &str) -> NameClass {
+        if name.len() > LONGEST {
+            return NameClass::Neutral;
+        }
+        let spaced = self.spaced(name);
+        let mut words: Vec<&str> = spaced.split_ascii_whitespace().collect();
+        while words.len() > 1 && words.last().is_some_and(|last| self.filler.contains(*last)) {
+            words.pop();
+        }
+        let Some((&last, before)) = words.split_last() else { return NameClass::Neutral };
+        if words.iter().any(|word| self.negating.contains(*word)) {
+            return NameClass::Benign;
+        }
+        match self.ending(before.last().copied(), last) {
+            // `PASSWORD_ADMIN`, `STRIPE_KEY_LIVE`
+            class @ (NameClass::Neutral | NameClass::Topic) => {
+                let inner = (0..before.len())
+                    .map(|at| self.ending(at.checked_sub(1).map(|previous| before[previous]), before[at]));
+                inner
+                    .max()
+                    .filter(|&inner| inner > NameClass::Neutral)
+                    .map_or(class, |inner| inner.min(NameClass::Token))
+            }
+            class => class,
+        }
+    }
+
+    fn ending(&self, previous: Option<&str>, last: &str) -> NameClass {
+        let follows = |table: &FxHashMap<String, Words>| {
+            table.get(last).is_some_and(|words| words.contains(previous.unwrap_or_default()))
+        };
+        if follows(&self.not_after) {
+            NameClass::Benign
+        } else if follows(&self.credential) {
+            NameClass::Credential
+        } else if self.password.contains(last) {
+            NameClass::Password
+        } else if self.token.contains(last) {
+            NameClass::Token
+        } else if self.key.contains(last) && previous.is_some() {
+            NameClass::Key
+        } else if self.benign.contains(last) || last.strip_suffix('s').is_some_and(|one| self.benign.contains(one)) {
+            NameClass::Benign
+        } else if self.topic.contains(last) {
+            NameClass::Topic
+        } else {
+            NameClass::Neutral
+        }
+    }
+
+    /// The name's words in lower case, split at separators, digits, capitals and glued endings (`PGPASSWORD`).
+    fn spaced(&self, name: &str) -> String {
+        let (bytes, mut spaced) = (name.as_bytes(), String::with_capacity(name.len() + 8));
+        let end_word = |spaced: &mut String| {
+            if let Some(ending) = self.glued.iter().find(|ending| spaced.ends_with(ending.as_str())) {
+                spaced.insert(spaced.len() - ending.len(), ' ');
+            }
+            spaced.push(' ');
+        };
+        for (at, byte) in bytes.iter().enumerate() {
+            let starts_word = byte.is_ascii_uppercase()
+                && at > 0
+                && (bytes[at - 1].is_ascii_lowercase() || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase));
+            if starts_word || !byte.is_ascii_alphabetic() {
+                end_word(&mut spaced);
+            }
+            if byte.is_ascii_alphabetic() {
+                spaced.push(char::from(byte.to_ascii_lowercase()));
+            }
+        }
+        end_word(&mut spaced);
+        spaced
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::NameClass::*;
+
+    #[test]
+    fn classifies_names() {
+        let names = &crate::rules::Rules::load(&[], &[]).unwrap().names;
+        for (class, examples) in [
+            (
+                Password,
+                "password PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd",
+            ),
+            (Credential, "client_secret APIKey x-api-key AWS_SECRET_ACCESS_KEY AccountKey authToken"),
+            (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN secret_key_base"),
+            (Key, "STRIPE_KEY"),
+            (Neutral, "key seed bypass compass"),
+            (
+                Benign,
+                "password_length secretName existingSecret kms_key public_key next_token encrypted_password TOKEN_TTL_SECONDS username",
+            ),
+        ] {
+            for name in examples.split(' ') {
+                assert_eq!(names.classify(name), class, "{name}");
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Rules that know a secret by its shape or by the text around it.
+
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+use super::{Kind, Severity};
+use crate::codec::Span;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    pub id: String,
+    #[serde(default)]
+    title: String,
+    pub keywords: Vec<String>,
+    pattern: String,
+    checksum: Option<Checksum>,
+    /// The pattern finds a position, such as a command's argument, where a reference may stand instead of a secret.
+    #[serde(default)]
+    pub positional: bool,
+    /// The secret is a key in armour: line breaks and indentation are no part of it.
+    #[serde(default)]
+    pub armoured: bool,
+    pub severity: Severity,
+    #[serde(default)]
+    remedy: String,
+    pub reference: Option<String>,
+    #[serde(default)]
+    pub matches: Vec<String>,
+    #[serde(default)]
+    pub ignores: Vec<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Result<Regex, regex::Error>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Checksum {
+    /// The last six characters, over what lies between the first `_` and them.
+    Crc32Base62,
+    /// The eight characters after the last `_`, little-endian, over all before it.
+    Crc32Hex,
+}
+
+pub const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+pub fn crc32_base62(body: &str) -> String {
+    let sum = crc32fast::hash(body.as_bytes()) as usize;
+    (0..6).rev().map(|place| char::from(BASE62[sum / 62usize.pow(place) % 62])).collect()
+}
+
+pub fn crc32_hex(body: &str) -> String {
+    hex::encode(crc32fast::hash(body.as_bytes()).to_le_bytes())
+}
+
+impl Checksum {
+    fn holds(self, token: &str) -> bool {
+        match self {
+            Self::Crc32Base62 => {
+                let parts =
+                    token.split_once('_').and_then(|(_, rest)| rest.split_at_checked(rest.len().checked_sub(6)?));
+                parts.is_some_and(|(body, sum)| crc32_base62(body) == sum)
+            }
+            Self::Crc32Hex => token.rsplit_once('_').is_some_and(|(body, sum)| crc32_hex(body) == sum),
+        }
+    }
+}
+
+impl Token {
+    pub fn kind(&'static self) -> Kind {
+        Kind {
+            id: &self.id,
+            title: if self.title.is_empty() { &self.id } else { &self.title },
+            severity: self.severity,
+            remedy: &self.remedy,
+        }
+    }
+
+    pub fn regex(&self) -> Result<&Regex, &regex::Error> {
+        self.compiled.get_or_init(|| RegexBuilder::new(&self.pattern).unicode(false).build()).as_ref()
+    }
+
+    /// The span of each secret: the first group that took part in a match, or else the whole match.
+    pub fn find_all(&self, text: &str) -> Vec<Span> {
+        let Ok(regex) = self.regex() else { return Vec::new() };
+        let (mut spans, mut from) = (Vec::new(), 0);
+        while let Some(groups) = (from <= text.len()).then(|| regex.captures_at(text.as_bytes(), from)).flatten() {
+            let span = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match()).range();
+            // The delimiter after one secret may be the one before the next.
+            from = span.end.max(from + 1);
+            if text
+                .get(span.clone())
+                .is_some_and(|secret| !secret.is_empty() && self.checksum.is_none_or(|checksum| checksum.holds(secret)))
+            {
+                spans.push(span);
+            }
+        }
+        spans
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Keyword {
+    Token(&'static Token),
+    /// Part of a secret-like name.
+    Stem,
+    Url,
+}
+
+/// One search for every literal that makes a closer look worthwhile.
+pub struct Keywords {
+    automaton: AhoCorasick,
+    meanings: Vec<Keyword>,
+}
+
+impl Keywords {
+    pub(super) fn new<'a>(tokens: impl Iterator<Item = &'static Token>, stems: impl Iterator<Item = &'a str>) -> Self {
+        let tokens = tokens
+            .flat_map(|token| token.keywords.iter().map(move |keyword| (keyword.as_str(), Keyword::Token(token))));
+        let (words, meanings): (Vec<&str>, _) = stems
+            .map(|stem| (stem, Keyword::Stem))
+            .chain([("://", Keyword::Url)])
+            .chain(tokens.map(|(word, meaning)| (word as &str, meaning)))
+            .unzip();
+        let automaton = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .prefilter(false)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(words);
+        Self { automaton: automaton.expect("a few hundred short keywords fit an automaton"), meanings }
+    }
+
+    pub fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = (usize, Keyword)> + 't {
+        self.automaton
+            .find_overlapping_iter(text)
+            .map(|found| (found.start(), self.meanings[found.pattern().as_usize()]))
+    }
+}

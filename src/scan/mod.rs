@@ -1,0 +1,125 @@
+//! Sources through detection, in parallel.
+
+pub mod file_lints;
+pub mod journal;
+
+use std::sync::Mutex;
+
+use crate::detect::Detector;
+use crate::document::{self, Document, Format, Unreadable};
+use crate::finding::{self, HashKey, Outcome, Scanned};
+use crate::rules::Rules;
+use crate::source::{self, Cause, Content, Failure, Input, Origin, files};
+
+/// Walks recurse once for each level of nesting in each layer of encoding.
+pub const STACK_BYTES: usize = 64 << 20;
+/// Up to this size, any JSON is read to see whether it is Terraform's. A larger file must show it near its start.
+const SPECULATIVE_BYTES: u64 = 1 << 20;
+
+pub struct Scanner<'a> {
+    pub rules: &'static Rules,
+    pub key: &'a HashKey,
+    pub ignore_unknown: bool,
+}
+
+/// Whether a blob or a bucket's object is worth reading to its end.
+pub fn is_wanted(origin: &Origin, head: &[u8], size: u64) -> bool {
+    is_named_as_state(origin) || document::may_be_terraform(head, size > SPECULATIVE_BYTES)
+}
+
+/// Such a file is never passed over in silence, however damaged.
+fn is_named_as_state(origin: &Origin) -> bool {
+    origin.name.ends_with(".tfstate") || (origin.name.contains(".tfstate.") && origin.name.ends_with(".backup"))
+}
+
+impl Scanner<'_> {
+    /// Calls `done` with each result, in no particular order.
+    pub fn scan_all(&self, inputs: impl Iterator<Item = Input> + Send, done: impl Fn(Scanned) + Sync) {
+        let inputs = Mutex::new(inputs.fuse());
+        let work = || {
+            let (mut detector, mut buffer) = (Detector::new(self.rules), Vec::new());
+            let next = || inputs.lock().ok()?.next();
+            while let Some(input) = next() {
+                buffer.clear();
+                done(self.scan(input, &mut detector, &mut buffer));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..std::thread::available_parallelism().map_or(1, usize::from) {
+                // With fewer threads the scan is only slower.
+                _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            }
+            work();
+        });
+    }
+
+    fn scan(&self, Input { origin, content }: Input, detector: &mut Detector, buffer: &mut Vec<u8>) -> Scanned {
+        let mut scanned = Scanned {
+            source: origin.name.clone(),
+            version: origin.version.clone(),
+            outcome: Outcome::PassedOver,
+            findings: Vec::new(),
+            problems: Vec::new(),
+            path: None,
+        };
+        let is_owed = is_named_as_state(&origin) || (origin.named && !self.ignore_unknown);
+        let outcome = match content {
+            Content::File(path) => {
+                // Reading a local file is cheap, so its size counts against it only past the limit.
+                let wanted =
+                    |head: &[u8], size| is_owed || document::may_be_terraform(head, size > crate::limits::FILE_BYTES);
+                files::read(scanned.path.insert(path), buffer, wanted).and_then(|wanted| {
+                    if wanted { self.read(&origin, buffer, detector, &mut scanned) } else { Ok(Outcome::PassedOver) }
+                })
+            }
+            Content::Stdin => {
+                source::read_limited(std::io::stdin().lock(), buffer).and_then(|()| match buffer.trim_ascii() {
+                    [] => {
+                        Err(Failure::new(Cause::Malformed, "the input is empty: did the command before the pipe fail?"))
+                    }
+                    _ => self.read(&origin, buffer, detector, &mut scanned),
+                })
+            }
+            Content::Bytes(bytes, _share) => self.read(&origin, &bytes, detector, &mut scanned),
+            Content::Unwanted => Ok(Outcome::PassedOver),
+            Content::Failed(failure) => Err(failure),
+        };
+        match outcome {
+            Ok(outcome) => scanned.outcome = outcome,
+            Err(failure) if failure.cause == Cause::Unrecognised && !is_owed => {}
+            Err(failure) => {
+                scanned.outcome = Outcome::Failed;
+                scanned.fail(failure.cause, failure.message);
+            }
+        }
+        scanned
+    }
+
+    fn read(
+        &self,
+        origin: &Origin,
+        bytes: &[u8],
+        detector: &mut Detector,
+        scanned: &mut Scanned,
+    ) -> Result<Outcome, Failure> {
+        let document = match Document::read(bytes) {
+            Ok(document) => document,
+            Err(Unreadable::Empty | Unreadable::EmptyObject) if is_named_as_state(origin) => return Ok(Outcome::Empty),
+            // What `terraform output -json` prints when there are no outputs.
+            Err(Unreadable::EmptyObject) if origin.named && scanned.path.is_none() => return Ok(Outcome::Empty),
+            Err(Unreadable::Limit(limit)) => return Err(limit.into()),
+            Err(Unreadable::Malformed(message)) => return Err(Failure::new(Cause::Malformed, message)),
+            Err(foreign) => return Err(Failure::new(Cause::Unrecognised, foreign)),
+        };
+        let found = detector.detect(&document);
+        scanned.findings = finding::describe(origin, &document, &found, self.rules, self.key);
+        found.limits.iter().for_each(|limit| scanned.fail(Cause::Limit, format!("the scan is incomplete: {limit}")));
+        Ok(match document.format {
+            Format::Encrypted => Outcome::Encrypted,
+            Format::SealedState => Outcome::Sealed,
+            Format::PlanView | Format::PlanFile => Outcome::Plan,
+            _ if document.is_empty() && scanned.findings.is_empty() => Outcome::Empty,
+            _ => Outcome::State,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Sends a call, with the retries that all three services ask of their clients.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use http::{HeaderMap, StatusCode};
+use object_store::ClientOptions;
+use object_store::client::{HttpClient, HttpConnector, HttpRequest, ReqwestConnector};
+
+use super::{Call, Fault, Result, Service, StoreError, escaped};
+use crate::limits::{self, Limit};
+
+const ATTEMPTS: u32 = 5;
+/// A service that asks us to slow down is still there, so it gets more patience.
+const THROTTLED_ATTEMPTS: u32 = 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(20);
+const SILENCE: Duration = Duration::from_secs(30);
+/// An upload gets this many bytes a second before it counts as stalled.
+const SLOWEST_UPLOAD: usize = 100_000;
+
+pub struct Reply {
+    status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+pub struct Transport(HttpClient);
+
+impl Transport {
+    pub fn new() -> Result<Self> {
+        let options = ClientOptions::new().with_allow_http(true).with_timeout_disabled();
+        ReqwestConnector::default().connect(&options).map(Self).map_err(StoreError::other)
+    }
+
+    pub(super) async fn send(&self, service: &dyn Service, call: &Call) -> Result<Reply> {
+        if call.path.split('/').any(|segment| segment == "." || segment == "..") {
+            return Err(StoreError::new(Fault::Other, "its key has a `.` or `..` segment, which a URL cannot name"));
+        }
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let mut request = request(service, call)?;
+            service.sign(&mut request).await?;
+            let (error, limit, asked) = match self.exchange(request).await {
+                Ok(reply) if reply.status.is_success() => return Ok(reply),
+                Ok(reply) if attempt < ATTEMPTS && service.redirect(reply.status, &reply.headers) => continue,
+                Ok(reply) => {
+                    let asked = reply
+                        .headers
+                        .get("retry-after")
+                        .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
+                        .map(Duration::from_secs);
+                    let limit = match reply.status.as_u16() {
+                        429 | 503 => THROTTLED_ATTEMPTS,
+                        408 | 500 | 502 | 504 => ATTEMPTS,
+                        _ => 0,
+                    };
+                    (refusal(&reply), limit, asked)
+                }
+                Err(error) if error.fault == Fault::TooLarge => return Err(error),
+                Err(error) => (error, ATTEMPTS, None),
+            };
+            if attempt >= limit {
+                return Err(error);
+            }
+            let jitter = 0.5 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 2.0;
+            tokio::time::sleep(
+                asked.unwrap_or((FIRST_PAUSE * (1 << (attempt - 1))).mul_f64(jitter)).min(LONGEST_PAUSE),
+            )
+            .await;
+        }
+    }
+
+    async fn exchange(&self, request: HttpRequest) -> Result<Reply> {
+        let silent = |_| StoreError::new(Fault::Other, "the service stopped answering");
+        let patience = SILENCE + Duration::from_secs((request.body().content_length() / SLOWEST_UPLOAD) as u64);
+        let (head, body) = tokio::time::timeout(patience, self.0.execute(request))
+            .await
+            .map_err(silent)?
+            .map_err(StoreError::other)?
+            .into_parts();
+        let (mut chunks, mut body) = (body.bytes_stream(), Vec::new());
+        while let Some(chunk) = tokio::time::timeout(SILENCE, chunks.next()).await.map_err(silent)? {
+            body.extend_from_slice(&chunk.map_err(StoreError::other)?);
+            if body.len() as u64 > limits::FILE_BYTES {
+                return Err(StoreError::new(Fault::TooLarge, Limit::FileSize));
+            }
+        }
+        Ok(Reply { status: head.status, headers: head.headers, body })
+    }
+}
+
+fn request(service: &dyn Service, call: &Call) -> Result<HttpRequest> {
+    let query: Vec<_> = call.query.iter().map(|(name, value)| format!("{name}={}", escaped(value))).collect();
+    let url =
+        format!("{}{}{}{}", service.base_url(), call.path, if query.is_empty() { "" } else { "?" }, query.join("&"));
+    let mut request = http::Request::builder().method(call.method.clone()).uri(url);
+    for (name, value) in &call.headers {
+        request = request.header(*name, value);
+    }
+    if !call.body.is_empty() {
+        request = request.header("content-length", call.body.len()).header("content-type", "application/json");
+    }
+    request.body(call.body.clone().into()).map_err(StoreError::other)
+}
+
+/// Only the service's error code is passed on: the rest of its reply can echo credentials.
+fn refusal(reply: &Reply) -> StoreError {
+    let body = String::from_utf8_lossy(&reply.body[..reply.body.len().min(4096)]);
+    let after = ["<Code>", "\"reason\":"].iter().find_map(|label| Some(body.split_once(label)?.1)).unwrap_or_default();
+    let code: String = after
+        .trim_start_matches([' ', '"'])
+        .chars()
+        .take_while(|character| character.is_ascii_alphabetic() || *character == '.')
+        .take(60)
+        .collect();
+    let (fault, meaning) = match (reply.status.as_u16(), code.as_str()) {
+        (_, "InvalidObjectState" | "BlobArchived" | "BlobBeingRehydrated") => {
+            (Fault::Archived, "it is archived, and must be restored first")
+        }
+        (400 | 409, _) if code.contains("Customer") || body.contains("Server Side Encryption") => {
+            (Fault::CustomerKey, "it is encrypted with a customer-supplied key")
+        }
+        (401 | 403, _) => (Fault::Denied, "access is denied"),
+        (404, "NoSuchBucket" | "ContainerNotFound") => (Fault::Other, "there is no such bucket"),
+        (404, _) => (Fault::Missing, "it does not exist"),
+        (409 | 412, _) => (Fault::Conflict, "it was changed by someone else"),
+        _ => (Fault::Other, "the service refused"),
+    };
+    StoreError::new(fault, format!("{meaning} (HTTP {})", format!("{} {code}", reply.status.as_u16()).trim_end()))
+}
