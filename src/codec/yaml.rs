@@ -63,7 +63,11 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
 }
 
 fn scalar(text: &str, span: Span, style: ScalarStyle, value: &str) -> Option<Token> {
-    let raw = text.get(span.clone())?;
+    // The span starts at the anchor or tag. A plain scalar keeps its tag, which makes `!Ref Name` a reference.
+    let mut raw = text.get(span)?;
+    while raw.starts_with('&') || (raw.starts_with('!') && style != ScalarStyle::Plain) {
+        raw = raw.trim_start_matches(|character: char| !character.is_whitespace()).trim_start();
+    }
     let (content, escape) = match style {
         ScalarStyle::Plain if value.is_empty() || value == "~" => (&raw[..0], None),
         ScalarStyle::Plain => (raw.trim_end(), Some(Escape::YamlFolded)),
@@ -71,7 +75,7 @@ fn scalar(text: &str, span: Span, style: ScalarStyle, value: &str) -> Option<Tok
         ScalarStyle::DoubleQuoted => (quoted(raw, '"')?, Some(Escape::YamlDoubleQuoted)),
         // A block keeps its indentation, that of the first line too, so that YAML inside it still parses.
         ScalarStyle::Literal | ScalarStyle::Folded => {
-            (text[text[..span.start].trim_end_matches(' ').len()..span.end].trim_end(), None)
+            (raw.split_once('\n').map_or(&raw[..0], |(_, body)| body.trim_end()), None)
         }
     };
     Some(Token::new(span_in(text, content), escape.filter(|_| content != value)))

@@ -68,6 +68,8 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
         // `"password=" + variable` closes a string rather than opening one.
         Some(value) if value.starts_with([' ', ',', ')', ';']) => return None,
         Some(value) => value,
+        // In PowerShell and PHP, what follows `$name =` unquoted is an expression.
+        None if before.ends_with('$') || before.ends_with("$env:") => return None,
         None if gap.ends_with('>') && !gap.ends_with("=>") => rest.split_once("</")?.0.trim(),
         None => bare(rest, before, starts_line && gap.ends_with(' ') && gap.contains(['=', ':']), names)?,
     };
@@ -97,7 +99,11 @@ fn separator<'t>(before: &str, name: &str, after: &'t str, starts_line: bool) ->
     let rest = closed.trim_start_matches([' ', '\t']);
     let is_quoted = |rest: &str| rest.trim_start().starts_with(['"', '\'']);
     if before.ends_with("${") {
-        return after.strip_prefix(":-").or(after.strip_prefix(':')).and_then(|rest| sure(&rest[..rest.find('}')?]));
+        return after
+            .strip_prefix(":-")
+            .or(after.strip_prefix(":="))
+            .or(after.strip_prefix(':').filter(|rest| !rest.starts_with(['?', '+'])))
+            .and_then(|rest| sure(&rest[..rest.find('}')?]));
     }
     match rest.as_bytes().first()? {
         b'=' if rest[1..].starts_with(['=', '~']) => None,
@@ -146,8 +152,12 @@ fn bare<'t>(rest: &'t str, before: &str, whole_line: bool, names: &Vocabulary) -
     // The next pair of a connection string or query ends the value.
     let ends_value = |&(at, found): &(usize, &str)| {
         let next = line[at + 1..].split_once('=').map(|(name, _)| name);
-        delimiter.is_some_and(|delimiter| found.starts_with(delimiter))
-            || next.is_some_and(|name| name.len() > 2 && name.len() < 40 && shape::is_words(name))
+        match delimiter.filter(|delimiter| ";&,".contains(*delimiter)) {
+            Some(delimiter) => found.starts_with(delimiter),
+            None => {
+                next.is_some_and(|name| (3..40).contains(&name.len()) && !name.contains(',') && shape::is_words(name))
+            }
+        }
     };
     if let Some((at, _)) = value.match_indices([';', '&', ',']).take(16).find(ends_value) {
         value = &value[..at];
@@ -166,11 +176,11 @@ fn bare<'t>(rest: &'t str, before: &str, whole_line: bool, names: &Vocabulary) -
 
 /// A call, an index, an attribute or a variable that is itself named as a secret.
 fn is_code(value: &str, names: &Vocabulary) -> bool {
-    let head = value.split(['(', '[']).next().unwrap_or_default();
+    let head = value.trim_end_matches('=').split(['(', '[', '=']).next().unwrap_or_default();
     let is_identifier = head.bytes().all(in_name) && shape::is_words(head);
     value.starts_with(['|', '>', '&', '*', '!', '[', '{', '(']) && (value.len() < 3 || shape::is_words(&value[1..]))
         || (is_identifier
-            && (head.len() < value.len() && (head.len() > 2 || head.is_empty())
+            && (head.len() < value.trim_end_matches('=').len() && (head.len() > 2 || head.is_empty() || head == "id")
                 || head.contains('.')
                 || (head.contains('_') && names.classify(head) > NameClass::Neutral)))
 }
@@ -214,6 +224,9 @@ mod tests {
             "password = get_secret('x')",
             "password = args.password",
             "if password == other",
+            "$password = Read-Host",
+            "${PASSWORD:?must be set}",
+            "--password id=a,src=b",
             "\"password=\" + pw + \";\"",
         ] {
             assert_eq!(value(text), None, "{text}");

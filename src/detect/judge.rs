@@ -98,7 +98,7 @@ pub fn claimed(claim: Claim, name: NameClass, text: &str, names: &Vocabulary) ->
         Shape::Uuid => by_rule || name >= NameClass::Neutral,
         Shape::Words => {
             name > NameClass::Neutral
-                || (name == NameClass::Neutral && !names.ordinary.contains(text) && !is_region(text))
+                || (name == NameClass::Neutral && text.len() >= 6 && !names.ordinary.contains(text) && !is_region(text))
         }
         Shape::Text => by_rule || name >= NameClass::Topic || text.contains('\n'),
         Shape::Random => by_rule || name >= NameClass::Topic || (!claim.schema && text.len() >= 12),

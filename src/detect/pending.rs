@@ -72,8 +72,9 @@ fn claim(object: &Object, change: Value, steps: &[Step], rules: &'static Rules) 
         return None;
     }
     // A block that only the provider fills will hold the secrets inside it.
-    let names =
-        |pattern: &str| covers(pattern, &keys) || (profile.schema.is_computed(&path) && leads_to(pattern, &keys));
+    let holds_secrets =
+        profile.schema.is_computed(&path) && profile.schema.sensitive.iter().any(|pattern| leads_to(pattern, &keys));
+    let names = |pattern: &str| covers(pattern, &keys) || (holds_secrets && leads_to(pattern, &keys));
     let applicable = || {
         profile
             .rules

@@ -24,7 +24,7 @@ pub enum Shape {
 }
 
 const SEPARATORS: [char; 7] = ['-', '_', '.', '/', ':', ' ', ','];
-const TEMPLATES: [(&str, &str); 11] = [
+const TEMPLATES: [(&str, &str); 12] = [
     ("${", "}"),
     ("{{", "}}"),
     ("$(", ")"),
@@ -35,6 +35,7 @@ const TEMPLATES: [(&str, &str); 11] = [
     ("((", "))"),
     ("{%", "%}"),
     ("$[", "]"),
+    ("[", "')]"),
     ("`", "`"),
 ];
 const BRACKETS: [(&str, &str); 7] =
@@ -43,10 +44,12 @@ const BRACKETS: [(&str, &str); 7] =
 pub fn of(text: &str, names: &Vocabulary) -> Shape {
     let head = text[..text.floor_char_boundary(40)].to_ascii_lowercase();
     let repeats = |first: char| "*xX.-_#•".contains(first) && text.chars().all(|character| character == first);
-    if names.keywords.contains(&head)
-        || text.chars().next().is_none_or(repeats)
-        || ["{}", "[]", "\"\"", "''", "%s"].contains(&text)
-    {
+    let is_keyword = names.keywords.contains(&head)
+        || (text.len() < 24
+            && head
+                .split_once(' ')
+                .is_some_and(|(first, rest)| names.keywords.contains(first) && !rest.contains(' ') && is_words(rest)));
+    if is_keyword || text.chars().next().is_none_or(repeats) || ["{}", "[]", "\"\"", "''", "%s"].contains(&text) {
         Shape::Setting
     } else if is_harmless(text, names) {
         Shape::Harmless
@@ -140,35 +143,50 @@ pub fn is_words(text: &str) -> bool {
         let letters = segment.trim_matches(|character: char| character.is_ascii_digit());
         let is_code = segment.len() <= 5 && segment.bytes().all(|byte| byte.is_ascii_alphanumeric());
         codes += usize::from(!letters.is_empty() && (letters.len() < segment.len() || !is_word(letters)));
-        letters.is_empty() || is_code || (segment.len() - letters.len() <= 2 && is_word(letters))
+        letters.is_empty() || is_code || (segment.bytes().filter(u8::is_ascii_digit).count() <= 2 && is_word(letters))
     };
     text.split(SEPARATORS).all(&mut is_plain) && codes < 3
 }
 
 /// A lower-case name with a random suffix, such as `app-logs-3f9a1c`.
 fn is_slug(text: &str) -> bool {
-    let spelled: usize = text.split(SEPARATORS).filter(|segment| is_word(segment)).map(str::len).sum();
+    let spelled: usize = text
+        .split(SEPARATORS)
+        .filter(|segment| !segment.contains(|character: char| character.is_ascii_digit()) && is_word(segment))
+        .map(str::len)
+        .sum();
     spelled * 5 >= text.len() * 2
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_./:".contains(&byte))
 }
 
-/// Letters that can be pronounced, in one case or in camel case.
+/// Letters that can be pronounced, in one case or in camel case. A digit may end a hump, as in `Ec2Instance`.
 fn is_word(text: &str) -> bool {
-    let (mut consonants, mut humps, mut lower) = (0, 0, 0);
-    let mut after_lower = false;
-    for character in text.chars() {
-        if character.is_uppercase() && after_lower {
-            (humps, consonants) = (humps + 1, 0);
-        }
-        after_lower = character.is_lowercase();
-        lower += usize::from(after_lower);
-        consonants = if character.is_ascii() && !"aeiouyAEIOUY".contains(character) { consonants + 1 } else { 0 };
-        if !character.is_alphabetic() || consonants > 5 {
+    let is_vowel = |character: char| !character.is_ascii() || "aeiouyAEIOUY".contains(character);
+    let (mut humps, mut start, mut previous) = (Vec::new(), 0, ' ');
+    for (at, character) in text.char_indices() {
+        if !character.is_alphanumeric()
+            || (previous.is_ascii_digit() && !character.is_uppercase() && !character.is_ascii_digit())
+        {
             return false;
         }
+        let follows = text[at + character.len_utf8()..].starts_with(char::is_lowercase);
+        if at > 0 && character.is_uppercase() && (!previous.is_uppercase() || follows) {
+            humps.push(&text[std::mem::replace(&mut start, at)..at]);
+        }
+        previous = character;
     }
-    let length = text.chars().count();
-    length <= 40 && (lower == 0 || length <= 6 || (humps * 4 < length && lower * 3 >= length * 2))
+    humps.push(&text[start..]);
+    let is_spoken = |hump: &str| {
+        hump.len() > 2
+            && hump.contains(is_vowel)
+            && hump.split(is_vowel).all(|run| run.len() <= if humps.len() == 1 { 5 } else { 4 })
+    };
+    let abbreviations = humps.iter().filter(|hump| !is_spoken(hump)).count();
+    let has_vowels = text.len() < 12 || text.matches(is_vowel).count() * 4 >= text.len();
+    text.len() <= 48
+        && has_vowels
+        && abbreviations <= 1 + humps.len() / 5
+        && humps.iter().all(|hump| is_spoken(hump) || hump.len() <= 5)
 }
 
 #[cfg(test)]
@@ -183,7 +201,7 @@ mod tests {
             (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|v1.2.3|30s"),
             (
                 Reference,
-                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%",
+                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|[parameters('pw')]",
             ),
             (
                 Location,
@@ -191,7 +209,10 @@ mod tests {
             ),
             (Harmless, "$2a$10$abcdefghijklmnopqrstuv|ssh-ed25519 AAAAC3Nza"),
             (Text, "The password of the admin"),
-            (Words, "hunter2|us-east-1|db.t3.micro|app-logs-3f9a1c|SecureString|correct horse battery staple"),
+            (
+                Words,
+                "hunter2|Ec2InstanceMetadata|AWSManagedKey|us-east-1|db.t3.micro|app-logs-3f9a1c|SecureString|correct horse battery staple",
+            ),
             (Random, "Falconwinter1234|Summer24!|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2"),
         ] {
             for text in examples.split('|') {

@@ -67,13 +67,39 @@ impl Walker<'_> {
         }
         if judge::by_name(context.name, slice.text, names) {
             self.record(slice, general::NAMED, Evidence::Name).rule = context.claim.rule;
-        } else if let Some(payload) = context.payload.filter(|_| !explained) {
+        } else if let Some(payload) = context.payload.filter(|_| !explained && !self.logins(slice, context)) {
             match judge::in_payload(context.name, slice.text, payload.certain, names) {
                 Rating::Secret => _ = self.record(slice, payload.kind, payload.evidence),
                 Rating::Doubtful if payload.evidence == Evidence::Schema => self.doubtful.push((0, payload.kind)),
                 _ => {}
             }
         }
+    }
+
+    /// Lines of `user:password` under a secret-like name, as cloud-init's `chpasswd` has them.
+    fn logins(&mut self, slice: Slice, context: Context) -> bool {
+        let is_user = |user: &str| {
+            user.len() <= 32
+                && user != "arn"
+                && user.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        };
+        let password = |line| {
+            str::split_once(line, ':')
+                .filter(|(user, password)| is_user(user) && !password.contains([' ', ':', '/']))
+                .map(|(_, password)| password)
+        };
+        let passwords = slice
+            .text
+            .lines()
+            .map(str::trim)
+            .map(password)
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| context.name > NameClass::Benign);
+        passwords
+            .iter()
+            .flatten()
+            .for_each(|password| self.assigned(slice.narrow(password), Context::named(NameClass::Token)));
+        passwords.is_some()
     }
 
     /// Judges a value that free text assigns to a name. The text around it is searched anyway, so this does not look inside.

@@ -56,6 +56,7 @@ struct KeyInfo {
     class: NameClass,
     /// `value` and the like, whose name is in a sibling.
     holds_value: bool,
+    holds_ciphertext: bool,
     /// Lower-case words, in which no secret can hide.
     plain: bool,
 }
@@ -238,8 +239,10 @@ impl<'a> Walker<'a> {
             let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
             if wrapped == Some(member.id) {
                 context = outer;
-            } else if wrapped.is_some() || outer.quiet || (frame.part.is_some() && is_descriptive(frame, &key)) {
+            } else if wrapped.is_some() || (frame.part.is_some() && is_descriptive(frame, &key)) {
                 context = Context { quiet: true, ..Context::named(NameClass::Benign) };
+            } else if outer.quiet || info.holds_ciphertext {
+                context = Context { quiet: true, name: NameClass::Benign, payload: None, ..context };
             } else if info.holds_value || key.is_empty() {
                 let given = *given_name.get_or_insert_with(|| self.given_name(object, layout));
                 context.name = given
@@ -293,6 +296,7 @@ impl<'a> Walker<'a> {
         let info = KeyInfo {
             class: names.classify(key),
             holds_value: names.value_keys.iter().any(|known| known == key),
+            holds_ciphertext: names.ciphertext.iter().any(|start| key.starts_with(start.as_str())),
             plain: key.len() < 12 || key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'),
         };
         if self.keys.0.len() >= CACHED_KEYS {

@@ -39,6 +39,7 @@ pub struct Vocabulary {
     topic: Words,
     negating: Words,
     glued: Vec<String>,
+    pub ciphertext: Vec<String>,
     pub name_keys: Vec<String>,
     pub value_keys: Vec<String>,
     pub keywords: Words,
@@ -80,13 +81,13 @@ impl Vocabulary {
         }
         match self.ending(before.last().copied(), last) {
             // `PASSWORD_ADMIN`, `STRIPE_KEY_LIVE`
-            class @ (NameClass::Neutral | NameClass::Topic) => {
+            class @ (NameClass::Neutral | NameClass::Topic | NameClass::Key) => {
                 let inner = (0..before.len())
                     .map(|at| self.ending(at.checked_sub(1).map(|previous| before[previous]), before[at]));
                 inner
                     .max()
                     .filter(|&inner| inner > NameClass::Neutral)
-                    .map_or(class, |inner| inner.min(NameClass::Token))
+                    .map_or(class, |inner| inner.clamp(class, NameClass::Token))
             }
             class => class,
         }
@@ -152,8 +153,8 @@ mod tests {
                 Password,
                 "password PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd",
             ),
-            (Credential, "client_secret APIKey x-api-key AWS_SECRET_ACCESS_KEY AccountKey authToken"),
-            (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN secret_key_base"),
+            (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base"),
+            (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY"),
             (Key, "STRIPE_KEY"),
             (Neutral, "key seed bypass compass"),
             (

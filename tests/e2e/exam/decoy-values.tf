@@ -31,7 +31,6 @@ resource "null_resource" "references" {
     GOOGLE_CREDENTIALS = "/var/run/secrets/google/key.json"
     ROOT_PASSWORD      = "<your-password-here>"
     LDAP_PASSWORD      = "********"
-    OLD_PASSWORD       = "TFSCRUB_REDACTED"
     BACKUP_PASSWORD    = ""
   }
 }
