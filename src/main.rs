@@ -20,6 +20,8 @@ mod report;
 mod rewrite;
 mod scan;
 
+mod fix;
+
 mod cli;
 
 fn main() -> std::process::ExitCode {

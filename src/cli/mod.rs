@@ -1,6 +1,7 @@
 //! The command line: one file a command. Nothing else prints.
 
 mod copy;
+mod fix;
 mod inputs;
 mod manual;
 mod mask;
@@ -53,6 +54,11 @@ enum Command {
     /// Filter plan output or logs on stdin, hiding the secrets of the given states or plans
     #[command(after_help = "Example:\n  terraform apply plan.bin 2>&1 | tfscrub mask --from plan.bin")]
     Mask(mask::Args),
+    /// Judge which secrets can leave a state, and take them out with an ignore_changes patch
+    #[command(
+        after_help = "Examples:\n  tfscrub fix .\n  tfscrub fix . --state terraform.tfstate -o fixed.tfstate --patch fix.diff\n  tfscrub fix . --push -- -var-file=prod.tfvars"
+    )]
+    Fix(fix::Args),
     /// Merge saved JSON reports and render them in any format
     #[command(after_help = "Example:\n  tfscrub report shard-*.json --format html -o audit.html")]
     Report(report::Args),
@@ -97,6 +103,7 @@ fn execute(command: Command) -> anyhow::Result<u8> {
         Command::Redact(args) => copy::run(args, false),
         Command::Hash(args) => copy::run(args, true),
         Command::Mask(args) => mask::run(args),
+        Command::Fix(args) => fix::run(args),
         Command::Rules(command) => rules::run(command),
         Command::Completions { shell } => manual::completions(shell, Cli::command()),
         Command::Man => manual::page(Cli::command()),

@@ -104,6 +104,10 @@ impl Builder {
         self.open.last().map(|&(id, _)| self.nodes[id as usize].kind)
     }
 
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
     pub fn finish<'a>(self, text: impl Into<Cow<'a, str>>) -> Tree<'a> {
         Tree { text: text.into(), nodes: self.nodes }
     }

@@ -8,7 +8,7 @@ use super::{Escape, span_in};
 
 pub fn parse(text: &str) -> Option<Tree<'_>> {
     let (mut builder, mut reader) = (Builder::default(), Reader::from_str(text));
-    builder.open(Token::default(), Kind::Array, 0).ok()?;
+    builder.open(Token::default(), Kind::Object, 0).ok()?;
     let mut text_start = 0;
     loop {
         let start = reader.buffer_position() as usize;
@@ -29,7 +29,7 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
             }
             Event::End(_) => builder.close(text_start),
             Event::CData(data) => builder.leaf(Token::default(), Kind::String, Token::new(span_in(text, &data), None)),
-            Event::Eof if builder.container() == Some(Kind::Array) => break,
+            Event::Eof if builder.depth() == 1 => break,
             Event::Eof => return None,
             _ => {}
         }
@@ -55,6 +55,7 @@ fn token(text: &str, slice: &str) -> Token {
 mod tests {
     #[test]
     fn text_and_attributes_become_strings() {
+        assert_eq!(super::parse("<a/>").unwrap().root().children().next().unwrap().key(), "a");
         let tree =
             super::parse("<?xml version='1.0'?><a k=\"1&amp;2\"><b> x&lt;y </b><c><![CDATA[&z]]></c></a>").unwrap();
         let strings: Vec<_> = tree.root().subtree().filter_map(|value| value.string()).collect();

@@ -28,7 +28,7 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
             .get(index)
             .map_or(if offsets.is_empty() { index.min(text.len()) } else { text.len() }, |&at| at as usize)
     };
-    let (mut key, mut depth) = (None, 0);
+    let mut key = None;
     for item in Parser::new_from_str(text) {
         let (event, span) = item.ok()?;
         let span = offset(span.start.index())..offset(span.end.index());
@@ -38,7 +38,7 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
                 let token = scalar(text, span, style, &value)?;
                 if expects_key {
                     key = Some(token);
-                } else if depth == 0 && token.start != token.end {
+                } else if builder.depth() == 1 && token.start != token.end {
                     return None;
                 } else {
                     builder.leaf(key.take().unwrap_or_default(), Kind::String, token);
@@ -49,12 +49,8 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 let kind = if matches!(event, Event::MappingStart(..)) { Kind::Object } else { Kind::Array };
                 builder.open(key.take().unwrap_or_default(), kind, span.start).ok()?;
-                depth += 1;
             }
-            Event::MappingEnd | Event::SequenceEnd => {
-                builder.close(span.end);
-                depth -= 1;
-            }
+            Event::MappingEnd | Event::SequenceEnd => builder.close(span.end),
             _ => {}
         }
     }

@@ -86,10 +86,15 @@ pub fn applies<'t>(rule: &Rule, sibling: impl Fn(&str) -> Option<Value<'t>>) -> 
     })
 }
 
-/// The rule that decides `node`, whatever the value there is.
-pub fn deciding_rule(object: &Object, tree: &Tree, node: NodeId, rules: &'static Rules) -> Option<&'static Rule> {
+/// The rule that decides `node`, and the value at or around `node` that it names.
+pub fn deciding_rule(
+    object: &Object,
+    tree: &Tree,
+    node: NodeId,
+    rules: &'static Rules,
+) -> Option<(NodeId, &'static Rule)> {
     on(object, tree, rules)
         .into_iter()
         .filter(|&(id, _)| tree.value(id).contains(node))
-        .find_map(|(_, claim)| claim.rule)
+        .find_map(|(id, claim)| Some((id, claim.rule?)))
 }

@@ -90,11 +90,6 @@ impl Needles {
         }
         Ok(())
     }
-
-    pub fn occur_in(&self, text: &str) -> bool {
-        let mut any = false;
-        self.find(text, |_, _| any = true).is_err() || any
-    }
 }
 
 #[cfg(test)]

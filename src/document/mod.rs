@@ -33,6 +33,7 @@ pub enum Format {
     Outputs,
     PlanFile,
     Encrypted,
+    Source,
 }
 
 impl Format {
@@ -59,6 +60,11 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self, Unreadable> {
         recognise::read(bytes)
+    }
+
+    /// A configuration file, searched as text.
+    pub fn source(text: &'a str) -> Self {
+        Self { format: Format::Source, parts: vec![Part::new(None, Syntax::Source, Tree::plain(text), Vec::new())] }
     }
 
     /// The text of the document, unless it is an archive.

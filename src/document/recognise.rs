@@ -154,7 +154,7 @@ fn from_text(text: Cow<'_, str>) -> Result<Document<'_>, Unreadable> {
         Format::LegacyState => state::legacy(root),
         Format::StateView | Format::PlanView => view::objects(root),
         Format::Outputs => state::outputs(Some(root), "", Role::State).collect(),
-        Format::PlanFile | Format::Encrypted => Vec::new(),
+        Format::PlanFile | Format::Encrypted | Format::Source => Vec::new(),
     };
     Ok(Document { format, parts: vec![Part::new(None, Syntax::Json, tree, objects)] })
 }

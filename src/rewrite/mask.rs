@@ -33,6 +33,7 @@ impl Secrets {
     }
 }
 
+#[derive(Default)]
 pub struct Mask(Needles);
 
 impl Mask {

@@ -6,6 +6,7 @@ pub mod mask;
 
 use std::borrow::Cow;
 
+pub use self::edits::from_hits;
 use crate::codec::{self, Edit};
 use crate::detect::{Detection, Detector, Hit};
 use crate::document::{Document, Format, OUR_KEY, Part};
@@ -101,8 +102,6 @@ fn replace(part: &Part, found: &Detection, placeholder: Placeholder, extra: Vec<
     };
     codec::splice(part.tree.text(), &edits::from_hits(part, found, found.hits.iter(), text, extra))
 }
-
-pub use self::edits::from_hits;
 
 /// The key that tells a copy of a plan from a plan that would apply placeholders.
 fn plan_label(part: &Part, placeholder: Placeholder) -> Edit {

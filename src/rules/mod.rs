@@ -121,6 +121,11 @@ impl Rules {
         profile
     }
 
+    /// The version of the provider that the built-in index was made from.
+    pub fn indexed_version(type_name: &str) -> Option<&'static str> {
+        built_in_file(&format!("schemas/{}.txt", provider_of(type_name)))?.lines().nth(1)?.rsplit(' ').next()
+    }
+
     /// The ephemeral resource that can stand in for a resource or data source.
     pub fn ephemeral_twin(&'static self, type_name: &str) -> Option<String> {
         let name = type_name.trim_start_matches("data.");
