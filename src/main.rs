@@ -20,7 +20,9 @@ mod report;
 mod rewrite;
 mod scan;
 
+mod backend;
 mod fix;
+mod seal;
 
 mod cli;
 

@@ -3,12 +3,15 @@
 mod copy;
 mod fix;
 mod inputs;
+mod key_options;
 mod manual;
 mod mask;
 mod options;
 mod report;
 mod rules;
+mod run;
 mod scan;
+mod seal;
 mod terminal;
 
 use std::process::ExitCode;
@@ -59,6 +62,23 @@ enum Command {
         after_help = "Examples:\n  tfscrub fix .\n  tfscrub fix . --state terraform.tfstate -o fixed.tfstate --patch fix.diff\n  tfscrub fix . --push -- -var-file=prod.tfvars"
     )]
     Fix(fix::Args),
+    /// Encrypt the secrets in a state, and leave the rest readable
+    #[command(
+        after_help = "Example:\n  terraform state pull | tfscrub seal --recipient age1... -o s3://states/app.sealed"
+    )]
+    Seal(seal::SealArgs),
+    /// Turn a sealed state back into the original
+    #[command(after_help = "Example:\n  tfscrub unseal app.sealed --identity key.txt -o terraform.tfstate")]
+    Unseal(seal::Files),
+    /// Run Terraform on a sealed state
+    #[command(
+        after_help = "Example:\n  tfscrub run --store s3://states/app.sealed --identity key.txt -- terraform apply\n\nThe exit status is the command's, or 125 if tfscrub itself fails."
+    )]
+    Run(run::RunArgs),
+    /// Finish a write that `run` could not: seal, upload, unlock and remove the local copy
+    Recover(run::RecoverArgs),
+    /// Write a new age identity, and print its recipient
+    Keygen(seal::KeygenArgs),
     /// Merge saved JSON reports and render them in any format
     #[command(after_help = "Example:\n  tfscrub report shard-*.json --format html -o audit.html")]
     Report(report::Args),
@@ -77,8 +97,15 @@ pub fn main() -> ExitCode {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         terminal::error(&format!("internal error at {place}; please report it"));
     }));
-    let cli = Cli::parse();
-    let failure = ERROR;
+    let failure =
+        if std::env::args_os().nth(1).is_some_and(|command| command == "run") { run::OWN_FAILURE } else { ERROR };
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { failure } else { 0 });
+        }
+    };
     let worker = std::thread::Builder::new()
         .stack_size(crate::scan::STACK_BYTES)
         .spawn(|| execute(cli.command.unwrap_or(Command::Scan(cli.scan))));
@@ -104,6 +131,11 @@ fn execute(command: Command) -> anyhow::Result<u8> {
         Command::Hash(args) => copy::run(args, true),
         Command::Mask(args) => mask::run(args),
         Command::Fix(args) => fix::run(args),
+        Command::Run(args) => return run::run(args),
+        Command::Seal(args) => seal::seal(args),
+        Command::Unseal(files) => seal::unseal(files),
+        Command::Recover(args) => run::recover(args),
+        Command::Keygen(args) => seal::keygen(args),
         Command::Rules(command) => rules::run(command),
         Command::Completions { shell } => manual::completions(shell, Cli::command()),
         Command::Man => manual::page(Cli::command()),

@@ -29,6 +29,12 @@ pub struct RuleOptions {
 }
 
 impl RuleOptions {
+    pub fn given(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
+        let options =
+            [("--rules", &self.folders[..]), ("--schema", &self.schemas), ("--config", self.config.as_slice())];
+        options.into_iter().flat_map(|(name, paths)| paths.iter().map(move |path| (name, path)))
+    }
+
     pub fn load(&self) -> anyhow::Result<(Config, &'static Rules)> {
         let config = Config::load(self.config.as_deref()).map_err(anyhow::Error::msg)?;
         let mut folders = self.folders.clone();

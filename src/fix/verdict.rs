@@ -143,7 +143,10 @@ pub fn judge(
             return (Verdict::Returns, "A data source is read again by every plan.".into());
         }
         Some((_, Layout::Flat)) => {
-            return (Verdict::Unknown, "It is stored in the format of Terraform 0.11; apply once to upgrade it.".into());
+            return (
+                Verdict::Unknown,
+                "It is stored in the format of Terraform 0.11; apply once to upgrade it.".into(),
+            );
         }
         _ if is_read => return (Verdict::Referenced, "The configuration reads it, or its whole resource.".into()),
         _ => {}

@@ -125,8 +125,11 @@ impl Configuration {
     }
 
     pub fn data_folder(&self) -> PathBuf {
-        self.folder
-            .join(std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(".terraform".into()))
+        Self::data_folder_of(&self.folder)
+    }
+
+    pub fn data_folder_of(folder: &Path) -> PathBuf {
+        folder.join(std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(".terraform".into()))
     }
 
     pub fn module(&self, calls: &[impl AsRef<str>]) -> Option<&Module> {

@@ -1,0 +1,119 @@
+//! `seal`, `unseal` and `keygen`.
+
+use std::path::{Path, PathBuf};
+
+use age::secrecy::ExposeSecret;
+use anyhow::Context;
+
+use super::key_options::{IdentityOption, SealOptions};
+use super::options::{RuleOptions, Single, refuse_overwrite};
+use super::terminal;
+use crate::backend::{Store, target};
+use crate::private_file;
+use crate::report::text::count;
+use crate::seal::{self, Previous, SealError, keys};
+use crate::store::Location;
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// A file, or an s3://, gs:// or az:// object [default: stdin]
+    input: Option<String>,
+    /// A file, readable only by you, or an object [default: stdout]
+    #[arg(short, long, value_name = "LOCATION")]
+    output: Option<String>,
+    #[command(flatten)]
+    identity: IdentityOption,
+}
+
+#[derive(clap::Args)]
+pub struct SealArgs {
+    #[command(flatten)]
+    files: Files,
+    /// The last sealed version: unchanged secrets keep their ciphertext (needs the identity)
+    #[arg(long, value_name = "FILE")]
+    previous: Option<String>,
+    #[command(flatten)]
+    options: SealOptions,
+    #[command(flatten)]
+    rules: RuleOptions,
+}
+
+#[derive(clap::Args)]
+pub struct KeygenArgs {
+    /// Where to write the identity; it must not exist
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+fn read(location: Option<&str>) -> anyhow::Result<Single> {
+    let Some(url) = location.filter(|location| Location::is_remote(location)) else {
+        return Single::read(location.map(Path::new));
+    };
+    let bytes = Store::connect(url).and_then(|store| store.state()).with_context(|| url.to_owned())?;
+    Ok(Single { name: url.into(), bytes: bytes.with_context(|| format!("{url} does not exist"))? })
+}
+
+impl Files {
+    fn write(
+        &self,
+        operation: &str,
+        make: impl FnOnce(Option<&[u8]>) -> anyhow::Result<Vec<u8>>,
+    ) -> anyhow::Result<()> {
+        let output = self.output.as_deref().map(Path::new);
+        refuse_overwrite(self.input.as_deref().map(Path::new), output)?;
+        match self.output.as_deref().filter(|location| *location != "-" && !location.starts_with("/dev/")) {
+            Some(location) => target::replace(&Store::connect(location)?, operation, make),
+            None => terminal::deliver(output, &make(None)?),
+        }
+    }
+}
+
+pub fn seal(args: SealArgs) -> anyhow::Result<()> {
+    let (config, rules) = args.rules.load()?;
+    let identities =
+        if args.previous.is_some() { Some(args.files.identity.require()?) } else { args.files.identity.load()? };
+    let sealer = args.options.sealer(&config, identities.as_ref(), rules)?;
+    let input = read(args.files.input.as_deref())?;
+    let given = args.previous.as_deref().zip(identities.as_ref()).map(|(location, identities)| {
+        seal::open(&read(Some(location))?.bytes, identities)
+            .map(|opened| opened.previous)
+            .with_context(|| location.to_owned())
+    });
+    let (given, mut values) = (given.transpose()?, 0);
+    args.files.write("tfscrub seal", |present| {
+        let opened = |bytes| Some(seal::open(bytes, identities.as_ref()?).ok()?.previous);
+        let replaced = match present.map(|bytes| opened(bytes).map_or_else(|| Previous::unopened(bytes), Ok)) {
+            None | Some(Err(SealError::NotSealed | SealError::Unreadable(_))) => Previous::default(),
+            Some(previous) => previous?,
+        };
+        sealer.check_recipients(&replaced)?;
+        let sealed =
+            sealer.seal(&input.bytes, given.as_ref().unwrap_or(&replaced)).with_context(|| input.name.clone())?;
+        values = sealed.values;
+        Ok(sealed.text.into_bytes())
+    })?;
+    if identities.is_some_and(|identities| !identities.can_open(&sealer.recipients)) {
+        terminal::warning("your own identity is not among the recipients, so you cannot open the result");
+    }
+    if args.files.output.is_some() {
+        terminal::note(&format!(
+            "sealed {} to {}",
+            count(values, "value"),
+            count(sealer.recipients.names().len(), "recipient")
+        ));
+    }
+    Ok(())
+}
+
+pub fn unseal(files: Files) -> anyhow::Result<()> {
+    let (identities, input) = (files.identity.require()?, read(files.input.as_deref())?);
+    let opened = seal::open(&input.bytes, &identities).context(input.name)?;
+    files.write("tfscrub unseal", |_| Ok(opened.bytes()))
+}
+
+pub fn keygen(args: KeygenArgs) -> anyhow::Result<()> {
+    let (identity, recipient) = keys::generate();
+    private_file::create(&args.output, identity.expose_secret().as_bytes())
+        .with_context(|| format!("cannot create {}", args.output.display()))?;
+    terminal::print(|out| writeln!(out, "{recipient}"))
+}

@@ -1,0 +1,80 @@
+//! The last member of a sealed state.
+
+use hmac::Mac;
+use serde::{Deserialize, Serialize};
+
+use super::keys::DataKey;
+use super::{SealError, VERSION};
+use crate::codec::Span;
+use crate::codec::tree::Value;
+use crate::document::{Document, Format, OUR_KEY};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Header {
+    /// Shown in messages and compared with the configured ones. Nothing is ever encrypted to this list.
+    pub recipients: Vec<String>,
+    pub(super) wrapped: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all: bool,
+    /// The encoding of the original, if it began with a byte order mark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) bom: Option<String>,
+    /// Only in a recovery file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Session>,
+    pub(super) mac: String,
+}
+
+/// What a run knew of its store, so that its last write can be finished later.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Session {
+    pub version: crate::settings_file::Version1,
+    pub store: String,
+    /// SHA-256 of each sealed state that the run read or tried to write. Any other is someone else's.
+    pub bases: Vec<String>,
+    pub lock: Option<String>,
+}
+
+/// Where the header lies: the whole member with the comma before it, and the MAC's digits.
+pub(super) struct Site {
+    pub member: Span,
+    pub mac: Span,
+}
+
+impl Header {
+    pub(super) fn read(document: &Document) -> Result<(Self, Site), SealError> {
+        let (tree, missing) = (&document.main().tree, || SealError::Tampered("its header is missing or malformed"));
+        let members: Vec<_> = tree.root().children().collect();
+        match document.format {
+            Format::SealedState if tree.root().text_of("version").as_deref() != Some(VERSION) => {
+                return Err(SealError::Newer);
+            }
+            Format::SealedState => {}
+            Format::State if tree.root().at(&[OUR_KEY, "wrapped"]).is_some() => {
+                return Err(SealError::Tampered("its version was changed"));
+            }
+            _ => return Err(SealError::NotSealed),
+        }
+        let [.., previous, last] = members[..] else { return Err(missing()) };
+        let header: Self =
+            serde_json::from_str(last.raw()).ok().filter(|_| last.key() == OUR_KEY).ok_or_else(missing)?;
+        if header.recipients.iter().any(|recipient| recipient.parse::<age::x25519::Recipient>().is_err()) {
+            return Err(missing());
+        }
+        let mac = last.get("mac").map(Value::token).ok_or_else(missing)?.span();
+        Ok((header, Site { member: previous.json_span().end..last.json_span().end, mac }))
+    }
+
+    /// Adds the header to `body`, a JSON object, and authenticates the whole.
+    pub(super) fn attach(&self, body: &str, key: &DataKey) -> String {
+        let opening = body.find('{').map_or(body, |at| &body[at + 1..]);
+        let indent = &opening[..opening.len() - opening.trim_ascii_start().len()];
+        let end = body[..body.rfind('}').unwrap_or(0)].trim_ascii_end().len();
+        let json = serde_json::to_string(&Self { mac: String::new(), ..self.clone() }).unwrap_or_default();
+        let before =
+            format!("{},{indent}\"{OUR_KEY}\": {}", &body[..end], json.strip_suffix("\"}").unwrap_or_default());
+        let after = format!("\"}}{}", &body[end..]);
+        let mac = hex::encode(key.mac(&before, &after).finalize().into_bytes());
+        before + &mac + &after
+    }
+}
