@@ -5,10 +5,18 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix(".tfscrub-").tempfile_in(folder_of(path))?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
+/// Produces a file's content.
+pub type Content<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
+
+fn staged(path: &Path, content: Content) -> io::Result<NamedTempFile> {
+    // The library's own message would name the temporary file.
+    let file = tempfile::Builder::new()
+        .prefix(".tfscrub-")
+        .tempfile_in(folder_of(path))
+        .map_err(|error| io::Error::from(error.kind()))?;
+    let mut writer = io::BufWriter::with_capacity(1 << 16, file.as_file());
+    content(&mut writer)?;
+    writer.into_inner()?.sync_all()?;
     Ok(file)
 }
 
@@ -21,17 +29,17 @@ fn sync_folder(path: &Path) {
     _ = std::fs::File::open(folder_of(path)).and_then(|folder| folder.sync_all());
 }
 
-fn replace(path: &Path, bytes: &[u8], keep_mode: bool) -> io::Result<()> {
+fn replace(path: &Path, content: Content, keep_mode: bool) -> io::Result<()> {
     let existing = path.metadata().ok();
     // Renaming over `/dev/stdout` or a pipe would replace it rather than write to it.
     if existing.as_ref().is_some_and(|file| !file.is_file())
         || path.starts_with("/dev/fd")
         || path == Path::new("/dev/stdout")
     {
-        return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+        return content(&mut std::fs::OpenOptions::new().append(true).open(path)?);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let file = staged(&path, bytes)?;
+    let file = staged(&path, content)?;
     if let Some(existing) = existing.filter(|_| keep_mode) {
         file.as_file().set_permissions(existing.permissions())?;
     }
@@ -42,17 +50,21 @@ fn replace(path: &Path, bytes: &[u8], keep_mode: bool) -> io::Result<()> {
 
 /// Only its owner can read the result.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, false)
+    stream(path, &mut |out| out.write_all(bytes))
+}
+
+pub fn stream(path: &Path, content: Content) -> io::Result<()> {
+    replace(path, content, false)
 }
 
 /// For a file of the user's own, which keeps its permissions.
 pub fn edit(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, true)
+    replace(path, &mut |out| out.write_all(bytes), true)
 }
 
 /// Fails if the file exists.
 pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    staged(path, bytes)?.persist_noclobber(path)?;
+    staged(path, &mut |out| out.write_all(bytes))?.persist_noclobber(path)?;
     sync_folder(path);
     Ok(())
 }

@@ -71,7 +71,10 @@ fn without_values(message: &str) -> String {
         };
     }
     if ["invalid type", "invalid value", "unknown variant"].iter().any(|start| message.starts_with(start)) {
-        return format!("wrong value; expected {expected}");
+        return format!(
+            "wrong value; expected {}",
+            if ["u64", "usize", "u32"].contains(&expected) { "a whole number" } else { expected }
+        );
     }
     message.to_owned()
 }

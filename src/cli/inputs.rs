@@ -131,7 +131,7 @@ pub fn scan(options: &InputOptions, scanner: &Scanner, naming: &Naming, config: 
     let journal = options
         .resume
         .as_deref()
-        .map(|path| Journal::open(path, scanner.key).with_context(|| path.display().to_string()))
+        .map(|path| Journal::open(path, scanner.key, scanner.rules).with_context(|| path.display().to_string()))
         .transpose()?;
     let is_long = options.history
         || options
@@ -168,14 +168,7 @@ pub fn scan(options: &InputOptions, scanner: &Scanner, naming: &Naming, config: 
     selection.progress.finish_and_clear();
     let mut all = std::mem::take(&mut *selection.results.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
     if interrupted.load(Ordering::Relaxed) {
-        let mut rest = Scanned {
-            source: options.describe().into(),
-            version: None,
-            outcome: Outcome::Failed,
-            findings: Vec::new(),
-            problems: Vec::new(),
-            path: None,
-        };
+        let mut rest = Scanned::new(&Origin::new(options.describe(), true), Outcome::Failed);
         rest.fail(Cause::Interrupted, "the scan was interrupted, and this report is incomplete");
         all.push(rest);
     }

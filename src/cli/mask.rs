@@ -22,6 +22,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (_, rules) = args.rules.load()?;
     let (mut detector, mut secrets) = (Detector::new(rules), mask::Secrets::default());
     for path in &args.from {
+        if path.as_os_str() == "-" {
+            bail!("stdin carries the text to filter, so --from needs a file; use --from <(terraform show -json)");
+        }
         let input = Single::read(Some(path))?;
         let document = input.document()?;
         if matches!(document.format, Format::Encrypted | Format::SealedState) {
@@ -32,10 +35,17 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
         secrets.add(&rewrite::complete(detector.detect(&document)).with_context(|| input.name.clone())?, rules);
     }
+    if secrets.unmasked > 0 {
+        terminal::warning(&format!(
+            "{} too short or too common to hide",
+            crate::report::text::count(secrets.unmasked, "secret")
+        ));
+    }
     let mask = mask::Mask::new(secrets);
+    let decoded =
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).bom_override(true).build(std::io::stdin());
     terminal::print(|out| {
-        let (mut input, mut line, mut masked) =
-            (BufReader::with_capacity(1 << 16, std::io::stdin()), Vec::new(), Vec::new());
+        let (mut input, mut line, mut masked) = (BufReader::with_capacity(1 << 16, decoded), Vec::new(), Vec::new());
         while input.read_until(b'\n', &mut line)? > 0 {
             mask.apply(&line, &mut masked);
             out.write_all(&masked)?;

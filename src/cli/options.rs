@@ -95,13 +95,10 @@ impl OutputOptions {
         let style = Style { fail_on, colour: terminal::has_colour(), width: terminal::width(), verbose: self.verbose };
         let mut shown = self.format();
         if let Some(path) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            let mut bytes = Vec::new();
-            report.write(
-                std::mem::replace(&mut shown, Format::Table),
-                &Style { colour: false, width: 80, ..style },
-                &mut bytes,
-            )?;
-            terminal::deliver(Some(path), &bytes)?;
+            let (format, plain) =
+                (std::mem::replace(&mut shown, Format::Table), Style { colour: false, width: 80, ..style });
+            private_file::stream(path, &mut |out| report.write(format, &plain, out))
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         if !(quiet && shown == Format::Table) {
             terminal::print(|out| report.write(shown, &style, out))?;

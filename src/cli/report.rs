@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
+use sha2::{Digest, Sha256};
 
 use super::options::OutputOptions;
 use crate::policy::Config;
@@ -19,11 +20,15 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let config = Config::load(None).map_err(anyhow::Error::msg)?;
     args.output.check_target()?;
+    let mut seen = std::collections::HashSet::new();
     let read = |path: &PathBuf| {
+        // A report given twice counts once.
+        let mut once = |text: String| seen.insert(Sha256::digest(&text)).then(|| json::read(&text)).transpose();
         settings_file::read(path)
-            .and_then(|text| json::read(&text))
+            .and_then(&mut once)
             .map_err(|cause| anyhow!("{}: cannot read it as a tfscrub JSON report: {cause}", path.display()))
     };
-    let merged = json::merge(args.reports.iter().map(read).collect::<Result<_, _>>()?).map_err(anyhow::Error::msg)?;
+    let merged = json::merge(args.reports.iter().map(read).filter_map(Result::transpose).collect::<Result<_, _>>()?)
+        .map_err(anyhow::Error::msg)?;
     args.output.present(&merged, &config, false)
 }

@@ -43,6 +43,12 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     args.output.check_target()?;
     let key = HashKey::from_environment().map_err(anyhow::Error::msg)?;
     let baseline_path = args.baseline.as_deref().or(config.baseline.as_deref());
+    if baseline_path
+        .zip(args.output.output.as_deref())
+        .is_some_and(|(baseline, output)| baseline == output || private_file::is_same(baseline, output))
+    {
+        bail!("the report would overwrite the baseline; name another file");
+    }
     let baseline = load_baseline(baseline_path, &args)?;
     let naming = Naming::around(anchor(baseline_path, &config)).context("cannot tell the working folder")?;
     let scanner = Scanner { rules, key: &key, ignore_unknown: args.inputs.ignore_unknown };
@@ -74,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     let is_nothing = report.sources.is_empty() && report.errors.is_empty();
     if is_nothing && !args.inputs.may_find_nothing() {
         let message = format!(
-            "there is no Terraform state or plan to scan ({} passed over); --ignore-unknown allows that",
+            "there is no Terraform state or plan to scan ({} passed over, exclusions aside); --ignore-unknown allows that",
             count(report.passed_over, "file")
         );
         report.errors.push(Problem {
@@ -143,6 +149,9 @@ fn apply_baseline(
 
 fn keep_new(scanned: &mut Scanned) {
     match scanned.outcome {
+        Outcome::Plan if scanned.errored => {
+            scanned.fail(Cause::Malformed, "the plan failed part-way, so it does not show all that would be stored")
+        }
         Outcome::Plan => policy::accept_what_is_not_new(&mut scanned.findings),
         Outcome::State | Outcome::Sealed | Outcome::Empty => scanned
             .fail(Cause::Unrecognised, "--new-only needs a plan, and this is a state; use `terraform show -json PLAN`"),

@@ -1,7 +1,9 @@
-//! Stretches of free text that hold a document of their own: MIME parts, here-documents, JSON,
+//! Stretches of free text that hold a document of their own: MIME parts, here-documents, JSON, XML,
 //! escaped strings and percent-encoded words.
 
 use super::{Escape, Span, json, span_in};
+
+const MOST_UNCLOSED: usize = 16;
 
 pub struct Section {
     pub span: Span,
@@ -28,19 +30,22 @@ pub fn mime_parts(text: &str) -> Vec<Section> {
 pub fn embedded(text: &str) -> Vec<Section> {
     let (mut sections, mut from) = (Vec::new(), 0);
     // A failed search is not repeated over the same text, which keeps hostile input linear.
-    let (mut json_failed_until, mut unclosed_heredocs) = (0, 0);
+    let (mut json_failed_until, mut unclosed) = (0, 0);
     while let Some(found) = memchr::memchr3(b'<', b'{', b'"', &text.as_bytes()[from..]) {
         let at = from + found;
         let rest = &text[at..];
         from = at + 1;
         let (content, escape) = match rest.as_bytes()[0] {
-            b'<' if unclosed_heredocs < 8 => match heredoc_marker(rest).map(|marker| heredoc_body(rest, marker)) {
-                Some(Some(body)) => (body, None),
-                unclosed => {
-                    unclosed_heredocs += usize::from(unclosed.is_some());
-                    continue;
+            b'<' if unclosed < MOST_UNCLOSED => {
+                let heredoc = heredoc_marker(rest).map(|marker| heredoc_body(rest, marker));
+                match heredoc.or_else(|| element_name(rest).map(|name| element(rest, name))) {
+                    Some(Some(body)) => (body, None),
+                    opened => {
+                        unclosed += usize::from(opened.is_some());
+                        continue;
+                    }
                 }
-            },
+            }
             b'{' if at >= json_failed_until && rest[1..].trim_ascii_start().starts_with('"') => {
                 match json::prefix_len(rest) {
                     Ok(length) => (&rest[..length], None),
@@ -52,6 +57,7 @@ pub fn embedded(text: &str) -> Vec<Section> {
             }
             b'"' => match quoted(rest) {
                 Ok(content) if content.contains('\\') => (content, Some(Escape::Backslash)),
+                Ok(content) if content.starts_with('<') && content.ends_with('>') => (content, None),
                 Ok(skipped) | Err(skipped) => {
                     from += skipped.len() + usize::from(rest[1 + skipped.len()..].starts_with('"'));
                     continue;
@@ -60,7 +66,7 @@ pub fn embedded(text: &str) -> Vec<Section> {
             _ => continue,
         };
         let span = span_in(text, content);
-        from = span.end + usize::from(escape.is_some());
+        from = span.end + usize::from(rest.starts_with('"'));
         sections.push(Section { span, escape });
     }
     sections
@@ -77,6 +83,17 @@ pub fn quoted(text: &str) -> Result<&str, &str> {
         }
     }
     Err(&text[1..])
+}
+
+fn element_name(text: &str) -> Option<&str> {
+    let length =
+        text[1..].bytes().take(64).take_while(|byte| byte.is_ascii_alphanumeric() || b"_-:".contains(byte)).count();
+    (length > 0 && text[1 + length..].starts_with(['>', ' '])).then(|| &text[1..=length])
+}
+
+fn element<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let closing = format!("</{name}>");
+    Some(&text[..text.find(&closing)? + closing.len()])
 }
 
 fn heredoc_marker(text: &str) -> Option<&str> {

@@ -16,8 +16,8 @@ pub fn parse(text: &str) -> Option<Tree<'_>> {
         if matches!(event, Event::Text(_) | Event::GeneralRef(_)) {
             continue;
         }
-        let characters = text.get(text_start..start)?.trim();
-        if !characters.is_empty() {
+        let characters = text.get(text_start..start)?;
+        if !characters.trim().is_empty() {
             builder.leaf(Token::default(), Kind::String, token(text, characters));
         }
         text_start = reader.buffer_position() as usize;
@@ -59,6 +59,6 @@ mod tests {
         let tree =
             super::parse("<?xml version='1.0'?><a k=\"1&amp;2\"><b> x&lt;y </b><c><![CDATA[&z]]></c></a>").unwrap();
         let strings: Vec<_> = tree.root().subtree().filter_map(|value| value.string()).collect();
-        assert_eq!(strings, ["1&2", "x<y", "&z"]);
+        assert_eq!(strings, ["1&2", " x<y ", "&z"]);
     }
 }

@@ -38,7 +38,13 @@ pub fn name_around(text: &str, at: usize) -> Span {
 
 /// The name that is assigned the document at `at`.
 pub fn name_before(text: &str, at: usize) -> Option<&str> {
-    let before = text[..at].trim_end_matches(['\'', ' ']).strip_suffix(['=', ':'])?.trim_end_matches(' ');
+    let line = &text[text.floor_char_boundary(at.saturating_sub(2 * LONGEST_NAME))..at];
+    let heredoc = line.strip_suffix('\n').and_then(|line| line.rsplit('\n').next()?.split_once("<<"));
+    let before = heredoc
+        .map_or(line, |(before, _)| before)
+        .trim_end_matches(['\'', ' '])
+        .strip_suffix(['=', ':'])?
+        .trim_end_matches(' ');
     Some(&before[name_around(before, before.len())])
 }
 
@@ -60,7 +66,7 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let (rest, at_most) = separator(before, word, after, starts_line)?;
     let (quoted, escape) = match rest.as_bytes().first()? {
         b'"' => (sections::quoted(rest).ok(), Some(Escape::Backslash)),
-        b'\'' => (rest[1..].split_once('\'').map(|(value, _)| value).filter(|value| !value.contains('\n')), None),
+        b'\'' => (single_quoted(rest), None),
         _ => (None, None),
     };
     let gap = &after[..after.len() - rest.len()];
@@ -82,6 +88,18 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let expanded = is_expansion(text, span.clone())
         && (quoted.is_none() || value.contains(['(', '{']) || shape::is_words(&value[1..]));
     (!expanded).then_some(Assigned { span, escape, quoted: quoted.is_some(), at_most })
+}
+
+/// A shell writes a quote inside single quotes as `'\''`, and SQL and PowerShell as `''`.
+fn single_quoted(text: &str) -> Option<&str> {
+    let mut end = 1;
+    loop {
+        end += text[end..].find(['\'', '\n']).filter(|&at| text[end + at..].starts_with('\''))?;
+        match ["'\\''", "'\"'\"'", "''"].iter().find(|quote| text[end..].starts_with(**quote)) {
+            Some(quote) if end > 1 => end += quote.len(),
+            _ => return Some(&text[1..end]),
+        }
+    }
 }
 
 /// The text after whatever joins the name to its value.
@@ -141,9 +159,22 @@ fn separator<'t>(before: &str, name: &str, after: &'t str, starts_line: bool) ->
 /// An unquoted value. In a settings file it runs to the end of its line.
 fn bare<'t>(rest: &'t str, before: &str, whole_line: bool, names: &Vocabulary) -> Option<&'t str> {
     let line = rest.split(['\n', '\r']).next()?;
+    // A backslash that touches the value continues it on the next line.
+    if line.ends_with('\\') && line.len() > 1 && !line.contains(' ') {
+        let next = rest[line.len()..]
+            .split_ascii_whitespace()
+            .next()
+            .filter(|next| !next.contains('=') && !next.starts_with('-'));
+        if let Some(next) = next {
+            return Some(&rest[..span_in(rest, next).end]);
+        }
+    }
     if whole_line {
         let value = line.split(" #").next()?.split(" ;").next()?.trim_end();
-        if value.contains(' ') && shape::of(value, names) == Shape::Words && !line.contains(['(', '.']) {
+        if value.contains(' ')
+            && matches!(shape::of(value, names), Shape::Words | Shape::Random)
+            && !value.contains(['(', '.', '=', ':', ',', '"', '{', '|'])
+        {
             return Some(value);
         }
     }

@@ -17,7 +17,11 @@ use crate::plaintext::Plaintext;
 use crate::rules::names::{NameClass, Vocabulary};
 use crate::rules::{Rules, general};
 
+/// Fewer significant digits are a port or a size.
+const SHORTEST_NUMBER: usize = 6;
+
 pub fn trace(document: &Document, rules: &'static Rules, generated: &[Place], found: &mut Detection) {
+    numbers(document, found);
     if found.secrets.credentials().next().is_none() {
         return;
     }
@@ -54,6 +58,32 @@ pub fn trace(document: &Document, rules: &'static Rules, generated: &[Place], fo
     }
     found.needles = needles;
     match_digests(document, digests, found);
+}
+
+/// A marked number is not text, so its copies are the numbers equal to it.
+fn numbers(document: &Document, found: &mut Detection) {
+    let value = |place: Place| document.parts[place.part as usize].tree.value(place.node);
+    let is_telling = |digits: &str| digits.trim_end_matches('0').len() >= SHORTEST_NUMBER;
+    let marked = found.hits.iter().filter(|hit| {
+        value(hit.place).kind() == ValueKind::Number && !hit.place.in_key && is_telling(value(hit.place).raw())
+    });
+    let marked: FxHashMap<_, _> = marked.map(|hit| (value(hit.place).raw(), hit.clone())).collect();
+    for (part, content) in (0..).zip(&document.parts).filter(|_| !marked.is_empty()) {
+        for copy in content
+            .tree
+            .root()
+            .subtree()
+            .filter(|copy| copy.kind() == ValueKind::Number && content.holder(copy.id).is_some())
+        {
+            let (place, span) = (Place { part, node: copy.id, in_key: false }, copy.token().span());
+            found.hits.extend(marked.get(copy.raw()).map(|hit| super::Hit {
+                place,
+                span,
+                evidence: Evidence::Copy,
+                ..hit.clone()
+            }));
+        }
+    }
 }
 
 fn needles(found: &Detection, names: &Vocabulary) -> Needles {

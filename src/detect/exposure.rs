@@ -5,11 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Detection, SecretId};
 use crate::codec::tree::NodeId;
 use crate::document::{Document, Object, Part, Role, address};
+use crate::rules::names::{NameClass, Vocabulary};
 
 /// The secrets on one side of a change, by attribute. List indexes are left out, since elements shift.
 type Side = FxHashMap<NodeId, FxHashMap<String, Vec<(usize, SecretId)>>>;
 
-pub fn mark_new(document: &Document, found: &mut Detection) {
+pub fn mark_new(document: &Document, names: &Vocabulary, found: &mut Detection) {
     let part = document.main();
     let (mut before, mut after, mut new) = (Side::default(), Side::default(), Vec::new());
     let is_credential = |hit: &super::Hit| hit.reported && hit.kind.severity.is_secret();
@@ -39,7 +40,14 @@ pub fn mark_new(document: &Document, found: &mut Detection) {
     {
         let then = before.get(change).and_then(|side| side.get(attribute)).map_or(&[][..], Vec::as_slice);
         let old: FxHashSet<_> = then.iter().map(|(_, secret)| secret).collect();
-        // As many secrets as before is a rotation.
+        // As many secrets as before, under the same names, is a rotation.
+        let label = |index: &usize| label(part, found, &found.hits[*index], names);
+        let labels: FxHashSet<_> = then.iter().map(|(index, _)| label(index)).collect();
+        new.extend(
+            now.iter()
+                .filter(|(index, secret)| !old.contains(secret) && !labels.contains(&label(index)))
+                .map(|(index, _)| index),
+        );
         if now.len() > then.len() {
             let added: Vec<_> = now.iter().filter(|(_, secret)| !old.contains(secret)).collect();
             new.extend(
@@ -67,6 +75,23 @@ pub fn mark_new(document: &Document, found: &mut Detection) {
             });
     }
     mark_new_data_sources(document, found);
+}
+
+/// The secret-like name just before a secret that is part of a larger text.
+fn label<'a>(part: &'a Part, found: &'a Detection, hit: &super::Hit, names: &Vocabulary) -> Option<&'a str> {
+    let (mut reading, mut start) = (hit.reading, hit.span.start);
+    while let Some(inner) = reading.map(|id| &found.readings[id as usize]).filter(|_| start == 0) {
+        (reading, start) = (inner.parent, inner.layer.span.start);
+    }
+    let (text, floor) = reading
+        .map_or((part.tree.text(), part.tree.value(hit.place.node).token().start as usize), |id| {
+            (found.readings[id as usize].text.expose(), 0)
+        });
+    let before = text.get(text.floor_char_boundary(start.saturating_sub(100)).max(floor)..start)?;
+    let words = before
+        .rsplit(|character: char| !character.is_alphanumeric() && !"_-.".contains(character))
+        .filter(|word| !word.is_empty());
+    words.take(3).find(|word| names.classify(word) > NameClass::Neutral)
 }
 
 fn is_import(part: &Part, object: &Object) -> bool {

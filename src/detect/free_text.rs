@@ -24,7 +24,7 @@ impl Walker<'_> {
         let mut done = 0;
         for section in &inner {
             // A quoted string is part of the line around it; a nested document is not.
-            if section.escape != Some(Escape::Backslash) {
+            if section.escape != Some(Escape::Backslash) && !text[..section.span.start].ends_with('"') {
                 self.keywords(slice.part(done..section.span.start));
                 done = section.span.end;
             }

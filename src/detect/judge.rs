@@ -40,7 +40,7 @@ fn reads_as_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
             && (text.len() < 6 || (class > NameClass::Neutral && (text.len() <= 8 || text.contains(['-', '_', '.'])))))
 }
 
-fn is_generated(text: &str) -> bool {
+pub fn is_generated(text: &str) -> bool {
     let has = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
     let mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
     (mixed || (has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)))
@@ -126,7 +126,8 @@ pub fn is_traceable(text: &str, names: &Vocabulary) -> bool {
         return false;
     }
     match shape::of(text, names) {
-        Shape::Setting | Shape::Number => false,
+        Shape::Setting => false,
+        Shape::Number => text.bytes().all(|byte| byte.is_ascii_digit()) && !"01234567890".contains(text),
         Shape::Words if text.contains(['-', '_', '.', '/']) => {
             text.len() >= 20 || (text.len() >= 12 && text.contains(char::is_uppercase))
         }

@@ -57,7 +57,7 @@ impl Detector {
         // A redacted plan is never applied: it stores nothing and sends nothing.
         if document.format.is_plan() && !document.is_plan_copy() {
             pending::predict(document.main(), self.rules, &mut detection);
-            exposure::mark_new(document, &mut detection);
+            exposure::mark_new(document, &self.rules.names, &mut detection);
             guard::check(document, self.rules, &mut detection);
         }
         lints::check(document, self.rules, &mut detection);

@@ -61,8 +61,12 @@ impl Secrets {
         self.list.len()
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (SecretId, &Secret)> {
+        (0..).zip(&self.list)
+    }
+
     /// Those that are taken for credentials.
     pub fn credentials(&self) -> impl Iterator<Item = (SecretId, &Secret)> {
-        (0..).zip(&self.list).filter(|(_, secret)| secret.kind.severity.is_secret())
+        self.all().filter(|(_, secret)| secret.kind.severity.is_secret())
     }
 }

@@ -20,7 +20,11 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
         let is_token = login.len() >= 20
             && login.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
             && !shape::is_words(login);
-        return (is_token && login.len() != 32 && !login.contains('-')).then(|| span_in(text, login));
+        return (is_token
+            && login.len() != 32
+            && !shape::is_uuid(login)
+            && login.contains(char::is_uppercase) | !login.contains('-'))
+        .then(|| span_in(text, login));
     };
     let after_port = password.trim_start_matches(|character: char| character.is_ascii_digit());
     let is_port = after_port.len() < password.len() && after_port.starts_with(['/', '?', ',', ';']);

@@ -29,6 +29,14 @@ impl Walker<'_> {
             true;
     }
 
+    /// Terraform hides the keys of a marked map too. One that looks random may be a token that the map is indexed by.
+    pub fn map_key(&mut self, slice: Slice, marked: bool) {
+        self.look_inside(slice, Context::named(NameClass::Neutral));
+        if marked && judge::by_name(NameClass::Key, slice.text, &self.rules.names) {
+            self.record(slice, Kind { severity: Severity::Medium, ..general::MARKED }, Evidence::Mark);
+        }
+    }
+
     pub fn value(&mut self, untrimmed: Slice, context: Context) {
         let slice = untrimmed.narrow(untrimmed.text.trim_ascii());
         let suspect = context.name > NameClass::Neutral || context.payload.is_some() || context.claim.is_binding();
@@ -104,7 +112,13 @@ impl Walker<'_> {
 
     /// Judges a value that free text assigns to a name. The text around it is searched anyway, so this does not look inside.
     pub fn assigned(&mut self, slice: Slice, context: Context) {
-        if !self.peel(slice, context) && judge::by_name(context.name, slice.text, &self.rules.names) {
+        let joined = slice
+            .text
+            .contains('\n')
+            .then(|| slice.text.split(['\\', '\r', '\n']).map(str::trim_start).collect::<String>());
+        if !self.peel(slice, context)
+            && judge::by_name(context.name, joined.as_deref().unwrap_or(slice.text), &self.rules.names)
+        {
             self.record(slice, general::NAMED, Evidence::Name);
         }
     }

@@ -234,7 +234,7 @@ impl<'a> Walker<'a> {
             let key = member.key();
             let info = self.key_info(&key);
             if !info.plain || token.escape.is_some() {
-                self.key(member, token, frame);
+                self.key(member, token, frame, outer.claim.marked && !outer.quiet);
             }
             let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
             if wrapped == Some(member.id) {
@@ -266,14 +266,12 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn key(&mut self, member: Value, token: Token, frame: &Frame) {
+    fn key(&mut self, member: Value, token: Token, frame: &Frame, marked: bool) {
         let outer = self.place;
         if frame.part.is_some() {
             self.place = Place { node: member.id, in_key: true, ..outer };
         }
-        self.unescaped(frame.base, token, |walker, slice| {
-            _ = walker.look_inside(slice, Context::named(NameClass::Neutral))
-        });
+        self.unescaped(frame.base, token, |walker, slice| walker.map_key(slice, marked));
         self.place = outer;
     }
 

@@ -9,9 +9,8 @@ use crate::limits::{self, Limit};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 /// Keys that Terraform writes near the top of its files and that other JSON rarely has.
-const SIGNATURES: [&str; 7] = [
+const SIGNATURES: [&str; 6] = [
     "\"terraform_version\"",
-    "\"lineage\"",
     "\"planned_values\"",
     "\"resource_changes\"",
     "\"root_module\"",
@@ -62,6 +61,7 @@ fn has_signature(text: &str) -> bool {
     let head = text[..text.floor_char_boundary(HEAD_BYTES)].replace('\0', "");
     let compact: String = head.split_ascii_whitespace().take(12).collect();
     SIGNATURES.iter().any(|signature| head.contains(signature))
+        || (head.contains("\"lineage\"") && head.contains("\"serial\""))
         || ["{\"format_version\":\"", "{\"version\":4,\"terra", "{\"version\":3,\"serial"]
             .iter()
             .any(|start| compact.starts_with(start))
@@ -138,11 +138,21 @@ fn explain(text: &str, error: json::Error) -> Unreadable {
         _ if text.trim_start().starts_with('{') => {
             blame(text, format!("line {line}, column {column}: {}", error.fault))
         }
-        _ if has_signature(text) => Unreadable::Foreign(format!(
-            ": line {line} has other text before the JSON, such as the log lines of a CI wrapper"
-        )),
+        _ if has_signature(text) => {
+            let cause = format!("line {line} has other text before the JSON, such as the log lines of a CI wrapper");
+            if is_in_a_log(text) { Unreadable::Malformed(cause) } else { Unreadable::Foreign(format!(": {cause}")) }
+        }
         _ => Unreadable::Foreign(String::new()),
     }
+}
+
+/// Whether a whole document follows some lines of text, other than as an example in a page or a program.
+fn is_in_a_log(text: &str) -> bool {
+    let Some(start) = text.find("\n{").or(text.find(" {\"")).map(|at| at + 1) else { return false };
+    let is_example = ["```", "<<", "\"\"\"", "= `", "r#"].iter().any(|opening| text[..start].contains(opening));
+    let document =
+        json::prefix_len(&text[start..]).ok().and_then(|length| json::parse(&text[start..start + length]).ok());
+    !is_example && document.is_some_and(|tree| format(tree.root()).is_ok())
 }
 
 fn from_text(text: Cow<'_, str>) -> Result<Document<'_>, Unreadable> {
@@ -186,7 +196,8 @@ fn format(root: Value) -> Result<Format, Unreadable> {
         || root.each("resources").any(|resource| resource.get("instances").is_some() && resource.get("type").is_some());
     let has_modules =
         || root.each("modules").any(|module| module.get("path").is_some() && module.get("resources").is_some());
-    let is_stored = (has(&["lineage", "terraform_version"]) && has(&["serial", "resources"]))
+    let is_stored = (has(&["lineage"]) && has(&["serial"]))
+        || (has(&["terraform_version"]) && has(&["serial", "resources"]))
         || root.at(&["backend", "config"]).is_some();
     if let Some(version) = root.get("version").filter(|_| is_stored || has_instances() || has_modules()) {
         return state_format(root, version);
@@ -195,6 +206,16 @@ fn format(root: Value) -> Result<Format, Unreadable> {
         output.get("value").is_some() && output.get("sensitive").is_some_and(|flag| flag.kind() == Kind::Bool)
     };
     match root.kind() {
+        Kind::Array
+            if root.children().any(|item| {
+                item.kind() == Kind::Object
+                    && matches!(format(item), Ok(Format::State | Format::StateView | Format::PlanView))
+            }) =>
+        {
+            Err(Unreadable::Malformed(
+                "it is a list with a state or a plan in it, as `jq -s` makes; scan each on its own".into(),
+            ))
+        }
         Kind::Object if root.is_empty() => Err(Unreadable::EmptyObject),
         Kind::Object if root.children().all(is_output) => Ok(Format::Outputs),
         _ if has(&["lineage"]) && has_instances() => Err(Unreadable::Malformed("the state has no `version`".into())),

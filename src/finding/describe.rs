@@ -191,5 +191,7 @@ fn with_lines(document: &Document, mut located: Vec<(u32, usize, Finding)>) -> V
             (finding.line, done) = (Some(line), *offset);
         }
     }
-    located.into_iter().map(|(.., finding)| finding).collect()
+    let mut findings: Vec<_> = located.into_iter().map(|(.., finding)| finding).collect();
+    findings.shrink_to_fit();
+    findings
 }

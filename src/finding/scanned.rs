@@ -42,9 +42,40 @@ pub struct Scanned {
     /// The file on this machine, for the lints about files.
     #[serde(skip)]
     pub path: Option<std::path::PathBuf>,
+    /// A plan that Terraform could not finish.
+    #[serde(skip)]
+    pub errored: bool,
 }
 
 impl Scanned {
+    pub fn new(origin: &crate::source::Origin, outcome: Outcome) -> Self {
+        Self {
+            source: origin.name.clone(),
+            version: origin.version.clone(),
+            outcome,
+            findings: Vec::new(),
+            problems: Vec::new(),
+            path: None,
+            errored: false,
+        }
+    }
+
+    /// The versions of a state mostly have the same findings, so an audit keeps each text once.
+    pub fn share_texts(&mut self, texts: &mut rustc_hash::FxHashSet<Arc<str>>) {
+        for finding in self.findings.iter_mut().filter(|finding| finding.version.is_some()) {
+            for text in [&mut finding.address, &mut finding.attribute]
+                .into_iter()
+                .chain(&mut finding.pointer)
+                .chain(&mut finding.fingerprint)
+            {
+                match texts.get(text) {
+                    Some(known) => *text = known.clone(),
+                    None => _ = texts.insert(text.clone()),
+                }
+            }
+        }
+    }
+
     pub fn fail(&mut self, cause: Cause, message: impl ToString) {
         self.problems.push(Problem {
             source: self.source.clone(),

@@ -55,7 +55,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 /// An apostrophe keeps a cell from being a formula, also for a program that splits rows at semicolons.
 fn cell(text: &str) -> String {
-    let text = text::printable(&text[..text.floor_char_boundary(LONGEST_CELL)]);
+    let text = text::log_line(&text[..text.floor_char_boundary(LONGEST_CELL)]);
     let inert = |piece: &str| {
         let is_formula = piece.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
         format!("{}{piece}", if is_formula { "'" } else { "" })

@@ -39,5 +39,5 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "scan": {"analyzer": tool, "scanner": tool, "type": "secret_detection", "start_time": now, "end_time": now, "status": status, "messages": messages},
         "vulnerabilities": identities(&report.findings).map(vulnerability).collect::<Vec<_>>(),
     });
-    writeln!(out, "{page:#}")
+    writeln!(out, "{}", super::text::inert_json(&format!("{page:#}")))
 }

@@ -59,5 +59,5 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .replace("/* STYLE */", STYLE)
         .replace("/* SCRIPT */", &script);
     let (before, after) = shell.split_once("/* DATA */").unwrap_or_default();
-    write!(out, "{before}{}{after}", serde_json::to_string(&data)?.replace('<', "\\u003c"))
+    write!(out, "{before}{}{after}", super::text::inert_json(&serde_json::to_string(&data)?).replace('<', "\\u003c"))
 }

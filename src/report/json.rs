@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
+use super::text::inert_json;
 use super::{Report, Shard, Source, Summary, rotation, summary};
 use crate::finding::{Cause, Finding, Problem};
 use crate::settings_file::{self, Version1};
@@ -23,7 +24,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     list(out, "sources", &report.sources)?;
     list(out, "errors", &report.errors)?;
     list(out, "warnings", &report.warnings)?;
-    writeln!(out, ",\n\"totals\":{totals},\n\"summary\":{}}}", serde_json::to_string(&Summary::of(report))?)
+    writeln!(
+        out,
+        ",\n\"totals\":{},\n\"summary\":{}}}",
+        inert_json(&totals.to_string()),
+        serde_json::to_string(&Summary::of(report))?
+    )
 }
 
 fn list<T: Serialize>(out: &mut dyn Write, name: &str, items: &[T]) -> io::Result<()> {
@@ -33,7 +39,7 @@ fn list<T: Serialize>(out: &mut dyn Write, name: &str, items: &[T]) -> io::Resul
         line.clear();
         line.extend(if index == 0 { "\n " } else { ",\n " }.as_bytes());
         serde_json::to_writer(&mut line, item)?;
-        out.write_all(&line)?;
+        out.write_all(inert_json(&String::from_utf8_lossy(&line)).as_bytes())?;
     }
     out.write_all(b"]")
 }
@@ -64,7 +70,7 @@ pub fn read(text: &str) -> Result<Report, String> {
     Ok(Report { key_id, findings, accepted, errors, warnings, sources, passed_over: summary.passed_over, shard })
 }
 
-/// What one run over all their inputs would have given. An input that is in two reports counts once.
+/// What one run over all their inputs would have given. An object version that is in two reports counts once.
 pub fn merge(reports: Vec<Report>) -> Result<Report, String> {
     let mut merged =
         Report { key_id: reports.first().map(|report| report.key_id.clone()).unwrap_or_default(), ..Report::default() };
@@ -73,14 +79,17 @@ pub fn merge(reports: Vec<Report>) -> Result<Report, String> {
         if report.key_id != merged.key_id {
             return Err("the reports were made with different keys, so their fingerprints cannot be compared; set the same TFSCRUB_HASH_KEY for every run".into());
         }
-        if report.shard.is_some_and(|shard| !shards.insert(shard)) {
-            continue;
-        }
-        let is_new = |finding: &Finding| !seen.contains(&(finding.source.clone(), finding.version.clone()));
+        shards.extend(report.shard);
+        // Without a version, a name such as `stdin` does not say that two inputs were the same.
+        let is_new = |finding: &Finding| {
+            finding.version.is_none() || !seen.contains(&(finding.source.clone(), finding.version.clone()))
+        };
         merged.findings.extend(report.findings.into_iter().filter(is_new));
         merged.accepted.extend(report.accepted.into_iter().filter(is_new));
         merged.sources.extend(
-            report.sources.into_iter().filter(|source| seen.insert((source.source.clone(), source.version.clone()))),
+            report.sources.into_iter().filter(|source| {
+                source.version.is_none() || seen.insert((source.source.clone(), source.version.clone()))
+            }),
         );
         merged.errors.append(&mut report.errors);
         merged.warnings.append(&mut report.warnings);

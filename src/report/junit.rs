@@ -13,7 +13,7 @@ struct Suite {
 }
 
 fn escaped(text: &str) -> String {
-    quick_xml::escape::escape(text::printable(text)).into_owned()
+    quick_xml::escape::escape(text::printable(text)).replace("##", "#&#35;")
 }
 
 fn case(source: &str, name: &str, body: &str) -> String {

@@ -44,7 +44,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "results": results,
         }],
     });
-    writeln!(out, "{log:#}")
+    writeln!(out, "{}", text::inert_json(&format!("{log:#}")))
 }
 
 fn rule(finding: &Finding) -> Value {

@@ -20,6 +20,8 @@ pub struct Summary {
     pub secrets: usize,
     pub history_only: usize,
     pub by_severity: BTreeMap<Severity, usize>,
+    #[serde(skip)]
+    has_history: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -47,13 +49,18 @@ pub fn totals<'a>(findings: &'a [Finding], key: impl Fn(&'a Finding) -> &'a str)
 
 impl Summary {
     pub fn of(report: &Report) -> Self {
-        let mut is_current = FxHashMap::<_, bool>::default();
+        let (mut is_current, doubts) = (FxHashMap::<_, bool>::default(), super::rotation::Doubts::of(report));
         for finding in report.findings.iter().filter(|finding| finding.is_credential()) {
-            *is_current.entry(&finding.fingerprint).or_default() |= finding.is_current();
+            *is_current.entry(&finding.fingerprint).or_default() |=
+                finding.is_current() || doubts.cover(&finding.source);
         }
         let with =
             |outcomes: &[Outcome]| report.sources.iter().filter(|source| outcomes.contains(&source.outcome)).count();
         Self {
+            has_history: report
+                .sources
+                .iter()
+                .any(|source| source.version.as_ref().is_some_and(|version| !version.current)),
             complete: report.errors.is_empty(),
             scanned: report.sources.len() - with(&[Outcome::Encrypted]),
             protected: with(&[Outcome::Encrypted, Outcome::Sealed]),
@@ -89,6 +96,10 @@ impl Summary {
             (self.not_read.values().sum(), "not read"),
         ]);
         let opening = if self.complete { "" } else { "INCOMPLETE: " };
-        format!("{opening}{}{found}; {} scanned{files}.", count(self.secrets, "secret"), count(self.scanned, "file"))
+        format!(
+            "{opening}{}{found}; {} scanned{files}.",
+            count(self.secrets, "secret"),
+            count(self.scanned, if self.has_history { "version" } else { "file" })
+        )
     }
 }

@@ -15,6 +15,7 @@ const TOTALS_SHOWN: usize = 10;
 
 pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let (mut remedies, mut shortened) = (FxHashMap::default(), false);
+    let doubts = rotation::Doubts::of(report);
     let mut groups = report.groups();
     groups.sort_by_key(|group| (!group[0].severity.is_secret(), !group.iter().any(|finding| finding.is_current())));
     for group in &groups {
@@ -29,7 +30,8 @@ pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<
             format!("{}{} [{}]", first.title, if first.pending { ", known after apply" } else { "" }, first.rule);
         let label = format!("{:<9}", severity.name().to_uppercase());
         write!(out, "{paint}{label}{paint:#}{}", &wrapped(&label, &title, style.width)[label.len()..])?;
-        let lines = if first.version.is_some() && first.is_credential() { history(group) } else { places(group) };
+        let lines =
+            if first.version.is_some() && first.is_credential() { history(group, &doubts) } else { places(group) };
         let limit = if style.verbose {
             usize::MAX
         } else if severity < style.fail_on && !severity.is_secret() {
@@ -98,10 +100,10 @@ fn places<'a>(group: &[&'a Finding]) -> Vec<(&'a str, String)> {
 }
 
 /// One line for each state, however many versions it has.
-fn history<'a>(group: &[&'a Finding]) -> Vec<(&'a str, String)> {
+fn history<'a>(group: &[&'a Finding], doubts: &rotation::Doubts) -> Vec<(&'a str, String)> {
     let mut lines = Vec::new();
-    for state in rotation::secret(group).states {
-        let status = if state.current { "current" } else { "history only" };
+    for state in rotation::secret(group, doubts).states {
+        let status = if state.status == "unknown" { "may be current".into() } else { state.status.replace('-', " ") };
         let dates = state
             .first_seen
             .map(|_| format!(", {} to {}", rotation::day(state.first_seen), rotation::day(state.last_seen)));

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
 /// Shows control characters, and those that reorder or hide text, as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |character: char| {
-        character.is_control()
-            || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-    };
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
@@ -30,6 +31,21 @@ pub fn log_line(text: &str) -> Cow<'_, str> {
         line = line.replacen("::", ":\\:", 1).into();
     }
     line
+}
+
+/// The same JSON, with nothing in its strings that a terminal or a CI log would act on.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    if json.is_ascii() && memchr::memchr2(b'#', 0x7f, json.as_bytes()).is_none() {
+        return Cow::Borrowed(json);
+    }
+    let escape = |character: char| {
+        if character != '\n' && is_unsafe(character) {
+            format!("\\u{:04x}", u32::from(character))
+        } else {
+            character.to_string()
+        }
+    };
+    json.chars().map(escape).collect::<String>().replace("##", "#\\u0023").into()
 }
 
 pub fn count(number: usize, noun: &str) -> String {

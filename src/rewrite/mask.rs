@@ -9,36 +9,70 @@ use crate::rules::Rules;
 /// Plan output quotes JSON that holds base64 that holds JSON; deeper than this nobody reads a log.
 const DEPTH: usize = 4;
 
+/// Below this length a secret is more likely to be a word of the log than the secret.
+const SHORTEST: usize = 5;
+
 #[derive(Default)]
-pub struct Secrets(Vec<Plaintext>);
+pub struct Secrets {
+    traced: Vec<Plaintext>,
+    /// Too short or common to trace in a state. In a log, hiding too much does no harm.
+    weak: Vec<Plaintext>,
+    pub unmasked: usize,
+}
 
 impl Secrets {
     pub fn add(&mut self, found: &Detection, rules: &Rules) {
         let wrappers: std::collections::HashSet<_> =
             found.hits.iter().filter(|hit| hit.wraps).map(|hit| hit.secret).collect();
-        for (id, secret) in found.secrets.credentials() {
+        for (id, secret) in found.secrets.all() {
             let text = secret.text.expose();
-            // Terraform prints a long string a line at a time, and doubles the `$` of `${`.
-            let lines = text.lines().map(str::trim).filter(|_| text.contains('\n') && !wrappers.contains(&id));
-            let forms = [text.to_owned(), text.replace("${", "$${").replace("%{", "%%{"), text.replace(' ', "+")];
-            let is_setting = wrappers.contains(&id) && text.contains([' ', '\n', '"', ';', ':']);
-            let forms = forms.iter().map(String::as_str).filter(|_| !is_setting).chain(lines);
-            self.0.extend(
-                forms
-                    .filter(|form| is_traceable(form, &rules.names))
-                    .map(Plaintext::new)
-                    .chain(secret.lines.iter().cloned()),
-            );
+            let is_marked_number = text.trim_end_matches('0').len() > SHORTEST
+                && text.len() < 12
+                && text.bytes().all(|byte| byte.is_ascii_digit());
+            if !(secret.kind.severity.is_secret() || is_marked_number)
+                || (wrappers.contains(&id) && text.contains([' ', '\n', '"', ';', ':']))
+            {
+                continue;
+            }
+            match is_traceable(text, &rules.names) {
+                false if text.len() < SHORTEST || rules.names.ordinary.contains(text) || text == "password" => {
+                    self.unmasked += 1
+                }
+                false => self.weak.push(secret.text.clone()),
+                true => {
+                    // Terraform prints a long string a line at a time, and doubles the `$` of `${`.
+                    let forms =
+                        [text.to_owned(), text.replace("${", "$${").replace("%{", "%%{"), text.replace(' ', "+")];
+                    let lines = text
+                        .lines()
+                        .map(str::trim)
+                        .filter(|line| line.len() < text.len() && is_traceable(line, &rules.names));
+                    self.traced.extend(
+                        forms
+                            .iter()
+                            .map(String::as_str)
+                            .chain(lines)
+                            .map(Plaintext::new)
+                            .chain(secret.lines.iter().cloned()),
+                    );
+                }
+            }
         }
     }
 }
 
 #[derive(Default)]
-pub struct Mask(Needles);
+pub struct Mask {
+    needles: Needles,
+    weak: Vec<Plaintext>,
+}
 
 impl Mask {
-    pub fn new(secrets: Secrets) -> Self {
-        Self(Needles::new(secrets.0.into_iter().map(|text| (text, Needle { secret: 0, is_line: false }))))
+    pub fn new(Secrets { traced, weak, .. }: Secrets) -> Self {
+        Self {
+            needles: Needles::new(traced.into_iter().map(|text| (text, Needle { secret: 0, is_line: false }))),
+            weak,
+        }
     }
 
     /// Bytes that are not UTF-8 pass through.
@@ -53,9 +87,18 @@ impl Mask {
         let hide = |span| Edit { span, text: REDACTED.into() };
         let everything = || vec![hide(0..text.trim_ascii_end().len())];
         let mut edits = Vec::new();
-        if self.0.find(text, |span, _| edits.push(hide(span))).is_err() {
+        if self.needles.find(text, |span, _| edits.push(hide(span))).is_err() {
             return everything();
         }
+        let stands_alone = |span: &codec::Span| {
+            !text[..span.start].ends_with(char::is_alphanumeric) && !text[span.end..].starts_with(char::is_alphanumeric)
+        };
+        let weak = self
+            .weak
+            .iter()
+            .flat_map(|secret| text.match_indices(secret.expose()))
+            .map(|(at, secret)| at..at + secret.len());
+        edits.extend(weak.filter(stands_alone).map(hide));
         if depth == 0 {
             return merged(edits);
         }

@@ -29,6 +29,8 @@ pub struct RuleFile {
     pub rules: Vec<Rule>,
     #[serde(default, rename = "token")]
     pub tokens: Vec<Token>,
+    #[serde(skip)]
+    pub texts: Vec<String>,
 }
 
 impl RuleFile {
@@ -71,18 +73,21 @@ impl RuleFile {
 pub fn load_folders(folders: &[PathBuf]) -> Result<RuleFile, RuleError> {
     let mut all = RuleFile::default();
     for folder in folders {
-        let mut files = 0;
+        let known = all.rules.len() + all.tokens.len();
         for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
             let path = entry.map_err(|error| RuleError::new(folder, error))?.into_path();
             if path.extension().is_some_and(|extension| extension == "toml") {
                 let text = settings_file::read(&path).map_err(|cause| RuleError::new(&path, cause))?;
                 all.add(RuleFile::parse(&path.display().to_string(), &text)?)
                     .map_err(|cause| RuleError::new(&path, cause))?;
-                files += 1;
+                all.texts.push(text);
             }
         }
-        if files == 0 {
-            return Err(RuleError::new(folder, "there is no .toml rule file in it"));
+        if all.rules.len() + all.tokens.len() == known {
+            return Err(RuleError::new(
+                folder,
+                "there is no rule in it: expected .toml files with [[rule]] or [[token]] tables",
+            ));
         }
     }
     Ok(all)

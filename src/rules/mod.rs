@@ -94,6 +94,12 @@ impl Rules {
         self.user.rules.iter().chain(built_in.filter(|rule| !self.user.defines(&rule.id)))
     }
 
+    /// Changes when the user's own rules or schemas do.
+    pub fn user_digest(&self) -> Option<String> {
+        let texts = [&self.user.texts[..], &self.user_schemas].concat();
+        (!texts.is_empty()).then(|| hex::encode(<sha2::Sha256 as sha2::Digest>::digest(texts.join("\0"))))
+    }
+
     pub fn attribute_rules(&'static self) -> impl Iterator<Item = &'static Rule> {
         self.rules_of(|_| true)
     }

@@ -10,6 +10,7 @@ use anyhow::{anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{HashKey, Scanned};
+use crate::rules::Rules;
 use crate::settings_file::{self, Version1};
 use crate::source::Origin;
 
@@ -17,6 +18,9 @@ use crate::source::Origin;
 struct Header {
     tfscrub_journal: Version1,
     key_id: String,
+    /// Of the user's own rules and schemas, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<String>,
 }
 
 type Recorded = HashMap<(Arc<str>, String, jiff::Timestamp), Scanned>;
@@ -27,9 +31,13 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(path: &Path, key: &HashKey) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, key: &HashKey, rules: &Rules) -> anyhow::Result<Self> {
         if path.metadata().map_or(true, |file| file.len() == 0) {
-            let header = serde_json::to_string(&Header { tfscrub_journal: Version1, key_id: key.id() })?;
+            let header = serde_json::to_string(&Header {
+                tfscrub_journal: Version1,
+                key_id: key.id(),
+                rules: rules.user_digest(),
+            })?;
             crate::private_file::write(path, format!("{header}\n").as_bytes())?;
         }
         let mut file = OpenOptions::new().read(true).append(true).open(path)?;
@@ -40,10 +48,15 @@ impl Journal {
         if header.key_id != key.id() {
             bail!("the journal was made with another {}", HashKey::VARIABLE);
         }
+        if header.rules != rules.user_digest() {
+            bail!("the journal was made with other rules or schemas; use those, or start a new journal");
+        }
+        let mut texts = Default::default();
         let mut recorded = Recorded::new();
         for line in lines {
             // A line that a kill cut short is read again from the bucket.
-            let Ok(scanned) = serde_json::from_slice::<Scanned>(&line?) else { continue };
+            let Ok(mut scanned) = serde_json::from_slice::<Scanned>(&line?) else { continue };
+            scanned.share_texts(&mut texts);
             recorded.extend(
                 scanned
                     .version

@@ -5,6 +5,8 @@ pub mod journal;
 
 use std::sync::Mutex;
 
+use rustc_hash::FxHashSet;
+
 use crate::detect::Detector;
 use crate::document::{self, Document, Format, Unreadable};
 use crate::finding::{self, HashKey, Outcome, Scanned};
@@ -29,7 +31,9 @@ pub fn is_wanted(origin: &Origin, head: &[u8], size: u64) -> bool {
 
 /// Such a file is never passed over in silence, however damaged.
 fn is_named_as_state(origin: &Origin) -> bool {
-    origin.name.ends_with(".tfstate") || (origin.name.contains(".tfstate.") && origin.name.ends_with(".backup"))
+    [".tfstate", ".tfstate.gz"].iter().any(|ending| origin.name.ends_with(ending))
+        || origin.name.contains(".tfstateenv:")
+        || (origin.name.contains(".tfstate.") && origin.name.ends_with(".backup"))
 }
 
 impl Scanner<'_> {
@@ -37,11 +41,13 @@ impl Scanner<'_> {
     pub fn scan_all(&self, inputs: impl Iterator<Item = Input> + Send, done: impl Fn(Scanned) + Sync) {
         let inputs = Mutex::new(inputs.fuse());
         let work = || {
-            let (mut detector, mut buffer) = (Detector::new(self.rules), Vec::new());
+            let (mut detector, mut buffer, mut texts) = (Detector::new(self.rules), Vec::new(), FxHashSet::default());
             let next = || inputs.lock().ok()?.next();
             while let Some(input) = next() {
                 buffer.clear();
-                done(self.scan(input, &mut detector, &mut buffer));
+                let mut scanned = self.scan(input, &mut detector, &mut buffer);
+                scanned.share_texts(&mut texts);
+                done(scanned);
             }
         };
         std::thread::scope(|scope| {
@@ -54,14 +60,7 @@ impl Scanner<'_> {
     }
 
     fn scan(&self, Input { origin, content }: Input, detector: &mut Detector, buffer: &mut Vec<u8>) -> Scanned {
-        let mut scanned = Scanned {
-            source: origin.name.clone(),
-            version: origin.version.clone(),
-            outcome: Outcome::PassedOver,
-            findings: Vec::new(),
-            problems: Vec::new(),
-            path: None,
-        };
+        let mut scanned = Scanned::new(&origin, Outcome::PassedOver);
         let is_owed = is_named_as_state(&origin) || (origin.named && !self.ignore_unknown);
         let outcome = match content {
             Content::File(path) => {
@@ -109,10 +108,13 @@ impl Scanner<'_> {
             Err(Unreadable::EmptyObject) if origin.named && scanned.path.is_none() => return Ok(Outcome::Empty),
             Err(Unreadable::Limit(limit)) => return Err(limit.into()),
             Err(Unreadable::Malformed(message)) => return Err(Failure::new(Cause::Malformed, message)),
+            Err(foreign) if is_named_as_state(origin) => return Err(Failure::new(Cause::Malformed, foreign)),
             Err(foreign) => return Err(Failure::new(Cause::Unrecognised, foreign)),
         };
         let found = detector.detect(&document);
         scanned.findings = finding::describe(origin, &document, &found, self.rules, self.key);
+        scanned.errored = document.format.is_plan()
+            && document.main().tree.root().get("errored").is_some_and(|errored| errored.is_true());
         found.limits.iter().for_each(|limit| scanned.fail(Cause::Limit, format!("the scan is incomplete: {limit}")));
         Ok(match document.format {
             Format::Encrypted => Outcome::Encrypted,

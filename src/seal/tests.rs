@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::keys::{self, Identities};
+use super::sealing::Sealed;
 use super::*;
 use crate::rules::Rules;
 

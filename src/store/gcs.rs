@@ -79,7 +79,9 @@ impl Service for Gcs {
     }
 
     fn page(&self, reply: &str) -> Option<Page> {
-        let listing: Value = serde_json::from_str(reply).ok().filter(Value::is_object)?;
+        let listing: Value = serde_json::from_str(reply).ok().filter(|listing: &Value| {
+            listing["kind"].as_str().is_some_and(|kind| kind.starts_with("storage#object"))
+        })?;
         let entry = |item: &Value| {
             let generation = item["generation"].as_str()?;
             Some(Entry {

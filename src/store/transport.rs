@@ -54,6 +54,7 @@ impl Transport {
                     let limit = match reply.status.as_u16() {
                         429 | 503 => THROTTLED_ATTEMPTS,
                         408 | 500 | 502 | 504 => ATTEMPTS,
+                        400 if memchr::memmem::find(&reply.body, b"<Code>RequestTimeout<").is_some() => ATTEMPTS,
                         _ => 0,
                     };
                     (refusal(&reply), limit, asked)

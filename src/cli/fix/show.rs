@@ -3,7 +3,7 @@ use std::io::{self, Write};
 
 use crate::fix::patch::Diff;
 use crate::fix::{Action, Decision, Fix};
-use crate::report::text::{log_line, wrapped};
+use crate::report::text::{inert_json, log_line, wrapped};
 use crate::rules::{Cure, CureKind};
 
 const INDENT: &str = "    ";
@@ -13,11 +13,8 @@ const RISK: &str = "RISK: a forced secret is a placeholder in the state. A new o
 
 pub fn json(fix: &Fix, diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
     let summary = serde_json::json!({"removed": fix.removed.len(), "forced": fix.forced.len(), "kept": fix.kept});
-    writeln!(
-        out,
-        "{:#}",
-        serde_json::json!({"version": 1, "decisions": fix.decisions, "diff": diff.text, "summary": summary})
-    )
+    let report = serde_json::json!({"version": 1, "decisions": fix.decisions, "diff": diff.text, "summary": summary});
+    writeln!(out, "{}", inert_json(&format!("{report:#}")))
 }
 
 pub fn table(fix: &Fix, diff: &Diff, width: usize, out: &mut dyn Write) -> io::Result<()> {

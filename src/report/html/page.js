@@ -1,7 +1,7 @@
 "use strict";
 
 /**
- * @typedef {{source: string, current: boolean, versions: number, first_seen: ?string, last_seen: ?string, places: string[]}} Holder
+ * @typedef {{source: string, current: boolean, status: string, versions: number, first_seen: ?string, last_seen: ?string, places: string[]}} Holder
  * @typedef {{fingerprint: string, rule: string, title: string, severity: string, status: string, remedy: string,
  *   origin: {source: string, address: string, attribute: string}, first_seen: ?string, last_seen: ?string, states: Holder[]}} Secret
  * @typedef {Record<string, {findings: number, secrets: number}>} Totals
@@ -18,6 +18,7 @@ const PAGE_SIZE = 100;
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 /** @type {Data} */
 const data = JSON.parse(byId("data").textContent ?? "");
+const newest = data.secrets.reduce((latest, secret) => Math.max(latest, Date.parse(secret.last_seen ?? "") || 0), 0);
 
 /**
  * Strings become text nodes, never markup.
@@ -45,11 +46,12 @@ function bar(status, width, offset = 0) {
 function timeline(secret, state) {
   if (!state.first_seen || !state.last_seen) return element("div", "soft", "current");
   const start = Date.parse(secret.first_seen ?? "");
-  const span = Date.parse(secret.last_seen ?? "") - start;
-  const [from, to] = [state.first_seen, state.last_seen].map((time) => (Date.parse(time) - start) / span);
-  const status = state.current ? "current" : "history-only";
-  const caption = `${day(state.first_seen)} to ${day(state.last_seen)}, ${state.versions} version${state.versions === 1 ? "" : "s"}, ${status.replace("-", " ")}`;
-  return element("div", "soft", caption, element("div", "track timeline", span ? bar(status, to - from, Math.min(from, 0.99)) : bar(status, 1)));
+  // A state that still holds the secret has held it up to the newest version in the report.
+  const end = secret.status === "history-only" ? Date.parse(secret.last_seen ?? "") : newest;
+  const [from, to] = [Date.parse(state.first_seen), state.current ? end : Date.parse(state.last_seen)].map((time) => (time - start) / (end - start));
+  const versions = `${state.versions} version${state.versions === 1 ? "" : "s"}`;
+  const caption = `${day(state.first_seen)} to ${day(state.last_seen)}, ${versions}, ${state.status.replace("-", " ")}`;
+  return element("div", "soft", caption, element("div", "track timeline", end > start ? bar(state.status, to - from, Math.min(from, 0.99)) : bar(state.status, 1)));
 }
 
 /** @param {Secret} secret */
@@ -152,7 +154,7 @@ function drawOverview() {
   const kinds = new Map();
   for (const secret of data.secrets) {
     const counts = kinds.get(secret.title) ?? { current: 0, all: 0 };
-    kinds.set(secret.title, { current: counts.current + Number(secret.status === "current"), all: counts.all + 1 });
+    kinds.set(secret.title, { current: counts.current + Number(secret.status !== "history-only"), all: counts.all + 1 });
   }
   const commonest = [...kinds].sort(([, a], [, b]) => b.all - a.all).slice(0, 6);
   for (const [title, { current, all }] of commonest) {
