@@ -36,7 +36,9 @@ fn wait(mut command: Command) -> io::Result<u8> {
     if !has_terminal {
         command.process_group(0);
     }
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    let mut signals = SignalsInfo::<WithOrigin>::new(
+        [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !(signal == SIGHUP && is_ignored(signal))),
+    )?;
     let (handle, mut child) = (signals.handle(), command.spawn()?);
     let pid = Pid::from_child(&child);
     std::thread::spawn(move || {
@@ -53,6 +55,14 @@ fn wait(mut command: Command) -> io::Result<u8> {
     let status = child.wait();
     handle.close();
     status.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+/// As under `nohup`. A handler of ours would take that protection from the child. Only Linux tells without unsafe code.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// The console gives Ctrl-C to the child too; we only have to survive it.

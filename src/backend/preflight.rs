@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use crate::codec::json;
+use crate::document::Document;
 use crate::fix::configuration::{Configuration, File, json_blocks, parse_body};
+use crate::source::files;
 
 /// These come from `TF_HTTP_*`, which a setting in the configuration would override.
 const OURS: [&str; 8] = [
@@ -38,6 +40,13 @@ pub fn check(folder: &Path, words: &[String]) -> anyhow::Result<()> {
             "`init -migrate-state` would empty the other workspaces and leave a plaintext backup; use `terraform state pull | tfscrub seal`, then `init -reconfigure`"
         );
     }
+    if let Some(state) = local_states(folder).next().filter(|_| has("init")) {
+        bail!(
+            "`init` would offer to migrate {}, which empties the other workspaces; seal it, then move it out of this folder",
+            state.display()
+        );
+    }
+    words.iter().filter(|_| has("apply")).try_for_each(|word| check_saved_plan(&folder.join(word)))?;
     let module = Configuration::root_of(folder)?;
     for view in module.views().iter().filter(|view| !view.is_empty()) {
         // The last block is the one in force, since overrides load last.
@@ -73,6 +82,33 @@ pub fn check(folder: &Path, words: &[String]) -> anyhow::Result<()> {
         settings.into_iter().flatten().filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()),
         "an earlier `init`, which `init -reconfigure` undoes,",
     )
+}
+
+fn local_states(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let workspaces = std::fs::read_dir(folder.join("terraform.tfstate.d"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|workspace| workspace.path());
+    let states = [folder.to_owned()].into_iter().chain(workspaces).map(|folder| folder.join("terraform.tfstate"));
+    states.filter(|state| state.metadata().is_ok_and(|file| file.len() > 0))
+}
+
+/// A saved plan is applied to the backend that it was made with, whatever the configuration says now.
+fn check_saved_plan(path: &Path) -> anyhow::Result<()> {
+    let mut bytes = Vec::new();
+    let is_plan = path.is_file() && files::read(path, &mut bytes, |head, _| head.starts_with(b"PK")).unwrap_or(false);
+    let Some(plan) = is_plan.then(|| Document::read(&bytes).ok()).flatten() else { return Ok(()) };
+    let Some(backend) = plan.main().tree.root().get("backend") else { return Ok(()) };
+    if backend.text_of("type").as_deref() != Some("http") {
+        bail!(
+            "{} was made with another backend, so nothing would be sealed; plan again under tfscrub run",
+            path.display()
+        );
+    }
+    let settings: Vec<_> =
+        backend.each("config").filter(|setting| !setting.is_null()).map(|setting| setting.key()).collect();
+    refuse_ours(settings.iter().map(|name| &**name), "the saved plan")
 }
 
 fn refuse_ours<'a>(mut settings: impl Iterator<Item = &'a str>, whence: &str) -> anyhow::Result<()> {

@@ -35,19 +35,29 @@ impl Position {
     }
 }
 
+pub struct Replacement {
+    pub bytes: Vec<u8>,
+    /// It is the state that is there now in another form, or the user named that as its predecessor.
+    pub follows: bool,
+}
+
 /// Under the store's lock, writes what `make` returns for the present content, unless that would lose a state.
 pub fn replace(
     store: &Store,
     operation: &str,
-    make: impl FnOnce(Option<&[u8]>) -> anyhow::Result<Vec<u8>>,
+    make: impl FnOnce(Option<&[u8]>) -> anyhow::Result<Replacement>,
 ) -> anyhow::Result<()> {
     let write = || {
         let stored = store.get(Object::State)?;
         let present = stored.as_ref().map(|(bytes, _)| &bytes[..]).filter(|bytes| !bytes.is_empty());
-        let state = make(present)?;
+        let Replacement { bytes: state, follows } = make(present)?;
         if let Some(present) = present {
-            Position::of(&state)?
-                .check_replaces(&Position::of(present).context("it exists and would be overwritten")?)?;
+            let (new, old) =
+                (Position::of(&state)?, Position::of(present).context("it exists and would be overwritten")?);
+            new.check_replaces(&old)?;
+            if new.serial == old.serial && !old.is_empty && !follows {
+                bail!("it holds another state with the same serial, which would be lost");
+            }
         }
         Ok(store.put(Object::State, &state, stored.as_ref().map(|(_, tag)| tag.as_str())).map(drop)?)
     };

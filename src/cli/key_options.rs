@@ -42,7 +42,7 @@ impl IdentityOption {
 
 #[derive(clap::Args)]
 pub struct SealOptions {
-    /// An age recipient who can open the state [default: those in .tfscrub.toml, or the identity's own]
+    /// An age recipient who can open the state, beside those in .tfscrub.toml [default: the identity's own]
     #[arg(short, long, value_name = "AGE1...")]
     pub recipient: Vec<String>,
     /// Allow leaving out a recipient that the state is sealed to now

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use age::secrecy::ExposeSecret;
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use super::key_options::{IdentityOption, SealOptions};
 use super::options::{RuleOptions, Single, refuse_overwrite};
 use super::terminal;
-use crate::backend::{Store, target};
+use crate::backend::Store;
+use crate::backend::target::{self, Replacement};
 use crate::private_file;
 use crate::report::text::count;
 use crate::seal::{self, Previous, SealError, keys};
@@ -57,13 +58,13 @@ impl Files {
     fn write(
         &self,
         operation: &str,
-        make: impl FnOnce(Option<&[u8]>) -> anyhow::Result<Vec<u8>>,
+        make: impl FnOnce(Option<&[u8]>) -> anyhow::Result<Replacement>,
     ) -> anyhow::Result<()> {
         let output = self.output.as_deref().map(Path::new);
         refuse_overwrite(self.input.as_deref().map(Path::new), output)?;
         match self.output.as_deref().filter(|location| *location != "-" && !location.starts_with("/dev/")) {
             Some(location) => target::replace(&Store::connect(location)?, operation, make),
-            None => terminal::deliver(output, &make(None)?),
+            None => terminal::deliver(output, &make(None)?.bytes),
         }
     }
 }
@@ -74,23 +75,33 @@ pub fn seal(args: SealArgs) -> anyhow::Result<()> {
         if args.previous.is_some() { Some(args.files.identity.require()?) } else { args.files.identity.load()? };
     let sealer = args.options.sealer(&config, identities.as_ref(), rules)?;
     let input = read(args.files.input.as_deref())?;
-    let given = args.previous.as_deref().zip(identities.as_ref()).map(|(location, identities)| {
-        seal::open(&read(Some(location))?.bytes, identities)
-            .map(|opened| opened.previous)
-            .with_context(|| location.to_owned())
-    });
+    let named = args.previous.as_deref().map(|location| read(Some(location))).transpose()?;
+    let given = named
+        .as_ref()
+        .zip(identities.as_ref())
+        .map(|(named, identities)| seal::open(&named.bytes, identities).with_context(|| named.name.clone()));
     let (given, mut values) = (given.transpose()?, 0);
     args.files.write("tfscrub seal", |present| {
-        let opened = |bytes| Some(seal::open(bytes, identities.as_ref()?).ok()?.previous);
-        let replaced = match present.map(|bytes| opened(bytes).map_or_else(|| Previous::unopened(bytes), Ok)) {
+        let opened =
+            present.zip(identities.as_ref()).and_then(|(bytes, identities)| seal::open(bytes, identities).ok());
+        let is_same = opened.as_ref().map(|opened| opened.bytes() == input.bytes);
+        let replaced = match opened.map(|opened| Ok(opened.previous)).or(present.map(Previous::unopened)) {
             None | Some(Err(SealError::NotSealed | SealError::Unreadable(_))) => Previous::default(),
             Some(previous) => previous?,
         };
         sealer.check_recipients(&replaced)?;
-        let sealed =
-            sealer.seal(&input.bytes, given.as_ref().unwrap_or(&replaced)).with_context(|| input.name.clone())?;
+        let sealed = sealer
+            .seal(&input.bytes, given.as_ref().map_or(&replaced, |given| &given.previous))
+            .with_context(|| input.name.clone())?;
         values = sealed.values;
-        Ok(sealed.text.into_bytes())
+        let follows = present.is_some_and(|present| {
+            let is_named = named.as_ref().is_some_and(|named| named.bytes == present);
+            is_named
+                || is_same.unwrap_or_else(|| {
+                    is_same_state(present, &input.bytes) || seal::look_alike(present, sealed.text.as_bytes())
+                })
+        });
+        Ok(Replacement { bytes: sealed.text.into_bytes(), follows })
     })?;
     if identities.is_some_and(|identities| !identities.can_open(&sealer.recipients)) {
         terminal::warning("your own identity is not among the recipients, so you cannot open the result");
@@ -108,7 +119,25 @@ pub fn seal(args: SealArgs) -> anyhow::Result<()> {
 pub fn unseal(files: Files) -> anyhow::Result<()> {
     let (identities, input) = (files.identity.require()?, read(files.input.as_deref())?);
     let opened = seal::open(&input.bytes, &identities).context(input.name)?;
-    files.write("tfscrub unseal", |_| Ok(opened.bytes()))
+    files.write("tfscrub unseal", |present| {
+        if present.is_some_and(|present| Previous::unopened(present).is_ok()) {
+            bail!("it holds a sealed state, which would be replaced by plaintext; name another place");
+        }
+        Ok(Replacement {
+            follows: present.is_some_and(|present| is_same_state(present, opened.text().as_bytes())),
+            bytes: opened.bytes(),
+        })
+    })
+}
+
+/// `state pull` formats a state anew, and stamps it with its own version.
+fn is_same_state(a: &[u8], b: &[u8]) -> bool {
+    let content = |bytes| {
+        let mut state: serde_json::Map<_, _> = serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).ok()?;
+        state.remove("terraform_version");
+        Some(state)
+    };
+    content(a).is_some_and(|a| Some(a) == content(b))
 }
 
 pub fn keygen(args: KeygenArgs) -> anyhow::Result<()> {

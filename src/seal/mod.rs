@@ -8,7 +8,7 @@ mod open;
 mod sealing;
 
 pub use self::header::{Header, Session};
-pub use self::open::{Opened, Previous, open};
+pub use self::open::{Opened, Previous, look_alike, open};
 pub use self::sealing::Sealer;
 
 const VERSION: &str = "tfscrub-sealed-1";

@@ -51,6 +51,17 @@ impl Previous {
     }
 }
 
+/// Whether two sealed states are alike in all that can be seen without their keys.
+pub fn look_alike(a: &[u8], b: &[u8]) -> bool {
+    let outline = |bytes| {
+        let document = Document::read(bytes).ok()?;
+        let (tree, (_, site)) = (&document.main().tree, Header::read(&document).ok()?);
+        let hidden = tokens(tree, &site).map(|(value, _)| value.json_span()).chain([site.member.clone()]);
+        Some(codec::splice(tree.text(), &hidden.map(|span| Edit { span, text: String::new() }).collect::<Vec<_>>()))
+    };
+    outline(a).is_some_and(|a| Some(a) == outline(b))
+}
+
 impl Opened {
     /// The state as UTF-8, which is how Terraform takes it.
     pub fn text(&self) -> &str {
