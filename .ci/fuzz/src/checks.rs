@@ -1,0 +1,106 @@
+//! What must hold for any input. In each, `§` stands for a planted secret, which no error or copy may contain.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::LazyLock;
+
+use age::secrecy::ExposeSecret;
+use serde_json::json;
+
+use crate::configuration::Configuration;
+use crate::detect::Detector;
+use crate::document::Document;
+use crate::lifecycle::Lifecycle;
+use crate::rewrite::{self, Placeholder, RewriteError, mask};
+use crate::rules::Rules;
+use crate::seal::keys::{self, Identities};
+use crate::seal::{self, Previous, Sealer};
+use crate::{codec, settings_file};
+
+const SECRET: &str = "made-up-Zq81-xLp4Tw";
+static RULES: LazyLock<&Rules> = LazyLock::new(|| Rules::load(&[], &[]).expect("the built-in rules load"));
+static IDENTITIES: LazyLock<Identities> = LazyLock::new(|| Identities::parse(keys::generate().0.expose_secret()).expect("a new identity parses"));
+
+fn planted(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace('§', SECRET)
+}
+
+fn quietly<T>(result: Result<T, impl Display>) -> Option<T> {
+    result.inspect_err(|error| assert!(!format!("{error:#}").contains(SECRET), "an error quotes the secret")).ok()
+}
+
+fn read_and_redact(bytes: &[u8]) -> Option<Result<String, RewriteError>> {
+    let document = quietly(Document::read(bytes))?;
+    let mut detector = Detector::new(&RULES);
+    detector.detect(&document);
+    Some(rewrite::copy(&document, &mut detector, Placeholder::Redacted, false).map(|copy| copy.text))
+}
+
+pub fn json(bytes: &[u8]) {
+    let text = planted(bytes);
+    let ours = codec::json::parse(&text);
+    if let Ok(theirs) = serde_json::from_str::<serde_json::Value>(&text) {
+        assert_eq!(ours.expect("serde takes it").root().string().as_deref(), theirs.as_str());
+    }
+    quietly(settings_file::parse_json::<seal::Session>(&text));
+    read_and_redact(text.as_bytes()).map(quietly);
+}
+
+pub fn decoders(bytes: &[u8]) {
+    let text = planted(bytes);
+    let instance = json!({"attributes": {"password": SECRET, "note": text, "credentials": text}});
+    let state = json!({"version": 4, "resources": [{"type": "t", "name": "n", "instances": [instance]}]}).to_string();
+    match read_and_redact(state.as_bytes()).expect("it is a state") {
+        Ok(copy) => assert!(!copy.contains(SECRET), "the copy has the secret"),
+        Err(error) => assert!(matches!(error, RewriteError::Incomplete(_)), "{error}"),
+    }
+    let (mut secrets, mut masked) = (mask::Secrets::default(), Vec::new());
+    secrets.add(&Detector::new(&RULES).detect(&Document::read(state.as_bytes()).expect("it is a state")), &RULES);
+    mask::Mask::new(secrets).apply(text.as_bytes(), &mut masked);
+    assert!(!String::from_utf8_lossy(&masked).contains(SECRET), "the masked text has the secret");
+}
+
+/// A fuzzer cannot get past a zip's checksums, so the input is also tried as the plan message inside one.
+pub fn plan(bytes: &[u8]) {
+    read_and_redact(bytes);
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, content) in [("tfplan", bytes), ("tfconfig/m-/main.tf", format!("password = \"{SECRET}\"").as_bytes())] {
+        archive.start_file(name, stored).expect("it is in memory");
+        archive.write_all(content).expect("it is in memory");
+    }
+    read_and_redact(&archive.finish().expect("it is in memory").into_inner());
+}
+
+/// Any state comes back exactly, and the same sealed state with the input spliced into it does not open.
+pub fn sealed(bytes: &[u8]) {
+    let text = planted(bytes);
+    quietly(seal::open(text.as_bytes(), &IDENTITIES));
+    quietly(Previous::unopened(text.as_bytes()));
+    let sealer = Sealer { recipients: IDENTITIES.recipients(), all: bytes.len().is_multiple_of(3), drop_recipients: false, rules: &RULES };
+    let Some(sealed) = quietly(sealer.seal(text.as_bytes(), &Previous::default())) else { return };
+    assert!(seal::open(sealed.text.as_bytes(), &IDENTITIES).is_ok_and(|opened| opened.bytes() == text.as_bytes()));
+    let mut changed = sealed.text.clone().into_bytes();
+    let at = crc32fast::hash(bytes) as usize % sealed.text.trim_end().len();
+    changed[at] = changed[at].wrapping_add(1 + bytes[0] % 2);
+    assert!(quietly(seal::open(&changed, &IDENTITIES)).is_none());
+}
+
+pub fn hcl(bytes: &[u8]) {
+    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().expect("there is a temporary folder"));
+    let name = if bytes.starts_with(b"{") { "main.tf.json" } else { "main.tf" };
+    let read = |text: &str| {
+        let path = FOLDER.path().join(name);
+        std::fs::write(&path, text).expect("the folder is writable");
+        let module = quietly(Configuration::root_of(FOLDER.path()));
+        std::fs::remove_file(path).expect("the folder is writable");
+        module
+    };
+    let Some(module) = read(&planted(bytes)) else { return };
+    let file = &module.files[0];
+    for (index, block) in module.blocks.iter().enumerate().filter(|(_, block)| block.kind == "resource").take(2) {
+        let Some(lifecycle) = Lifecycle::of(file, block).filter(|lifecycle| !lifecycle.covers("added")) else { continue };
+        let patched = read(&codec::splice(&file.text, &[lifecycle.add(&["added"], |_| true)])).expect("the patch keeps it valid");
+        assert!(Lifecycle::of(&patched.files[0], &patched.blocks[index]).is_some_and(|lifecycle| lifecycle.covers("added")));
+    }
+}
