@@ -24,4 +24,8 @@ pub enum Limit {
     Expansion,
     #[error("a value is so repetitive that it is over the limit on the work of tracing copies")]
     Tracing,
+    #[error(
+        "its state holds a scrubbed value, and only `terraform show -json PLAN | tfscrub` shows whether a change reads it"
+    )]
+    SavedPlanReferences,
 }

@@ -7,6 +7,7 @@ use super::options::{RuleOptions, Single};
 use super::terminal;
 use crate::detect::Detector;
 use crate::document::Format;
+use crate::limits::Limit;
 use crate::rewrite::{self, mask};
 
 #[derive(clap::Args)]
@@ -33,7 +34,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                 input.name
             );
         }
-        secrets.add(&rewrite::complete(detector.detect(&document)).with_context(|| input.name.clone())?, rules);
+        // Whether the plan is safe to apply is not the question here.
+        let mut found = detector.detect(&document);
+        found.limits.retain(|limit| *limit != Limit::SavedPlanReferences);
+        secrets.add(&rewrite::complete(found).with_context(|| input.name.clone())?, rules);
     }
     if secrets.unmasked > 0 {
         terminal::warning(&format!(

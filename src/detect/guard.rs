@@ -6,7 +6,8 @@ use super::pending::{covers, key};
 use super::plan_references::{Read, Scope};
 use super::{Detection, Evidence, Place, Remark, claims};
 use crate::codec::tree::{Kind as ValueKind, NodeId, Value};
-use crate::document::{Document, Object, Part, Role, Subject, address};
+use crate::document::{Document, Format, Object, Part, Role, Subject, address};
+use crate::limits::Limit;
 use crate::plaintext;
 use crate::rules::{Refresh, Rules, Update, general};
 
@@ -38,7 +39,11 @@ pub fn check(document: &Document, rules: &'static Rules, found: &mut Detection) 
         part,
         rules,
         placeholders,
-        configuration: part.tree.root().at(&["configuration", "root_module"]),
+        configuration: part
+            .tree
+            .root()
+            .at(&["configuration", "root_module"])
+            .filter(|_| document.format != Format::PlanFile),
         scrubbed: BTreeMap::new(),
     };
     guard.find_scrubbed();
@@ -62,6 +67,12 @@ pub fn check(document: &Document, rules: &'static Rules, found: &mut Detection) 
                 new: true,
             });
         }
+    }
+    let may_read_scrubbed =
+        guard.a_change_reads_scrubbed() || (!guard.scrubbed.is_empty() && !guard.placeholders.is_empty());
+    let is_caught = found.remarks.iter().any(|remark| remark.evidence == Evidence::Guard);
+    if document.format == Format::PlanFile && applies_anything && may_read_scrubbed && !is_caught {
+        found.reach(Limit::SavedPlanReferences);
     }
 }
 
@@ -88,7 +99,14 @@ impl<'a> Guard<'a> {
 
     /// A null counts as scrubbed where the provider or the configuration would have put a secret that refresh does not restore.
     fn find_scrubbed(&mut self) {
-        for object in self.part.objects.iter().filter(|object| matches!(object.role, Role::Prior | Role::Before)) {
+        // A replaced instance makes its secrets anew.
+        let is_replaced = |object: &&Object| object.actions(&self.part.tree).count() == 2;
+        let replaced: BTreeSet<_> =
+            self.part.objects.iter().filter(is_replaced).map(|object| self.part.address(object)).collect();
+        let stays = |object: &&Object| {
+            matches!(object.role, Role::Prior | Role::Before) && !replaced.contains(&self.part.address(object))
+        };
+        for object in self.part.objects.iter().filter(stays) {
             let Some(name) = object.subject.type_name() else { continue };
             let (values, schema) = (self.part.tree.value(object.value), &self.rules.profile(name).schema);
             let mut attributes: BTreeSet<_> = values
@@ -109,7 +127,9 @@ impl<'a> Guard<'a> {
                 if is_kept
                     && value.is_null()
                     && is_top_level
-                    && (schema.is_computed(&attribute) || self.is_configured(object, &attribute))
+                    && (schema.is_computed(&attribute)
+                        || self.configuration.is_none()
+                        || self.is_configured(object, &attribute))
                 {
                     attributes.insert(attribute.into_owned());
                 }
@@ -120,15 +140,6 @@ impl<'a> Guard<'a> {
                     .or_default()
                     .append(&mut attributes);
             }
-        }
-        // A replaced resource makes its secrets anew.
-        for object in self
-            .part
-            .objects
-            .iter()
-            .filter(|object| object.role == Role::After && object.actions(&self.part.tree).count() == 2)
-        {
-            self.scrubbed.remove(&*self.part.address(object));
         }
     }
 
@@ -172,7 +183,7 @@ impl<'a> Guard<'a> {
             let resends_null = is_update
                 && is_null
                 && update_of(&[&attribute]) == Some(Update::Resends)
-                && self.is_ignored_null(object, &attribute, argument);
+                && self.is_ignored_null(&scope, argument);
             let carries_secret = write_only || is_null || is_flagged("after_sensitive");
             let is_reported = harmful.keys().any(|known: &String| known.split(['.', '[']).next() == Some(&attribute));
             if !is_reported
@@ -180,6 +191,19 @@ impl<'a> Guard<'a> {
             {
                 harmful.insert(attribute.to_string(), side("after").unwrap_or(after).id);
             }
+        }
+        // The JSON leaves dynamic blocks out of the configuration, but what they read still marks the result.
+        let is_dynamic = |value: &Value| {
+            value.kind() == ValueKind::Array && !value.is_empty() && block.at(&["expressions", &value.key()]).is_none()
+        };
+        for value in after.children().filter(is_dynamic).filter(|_| self.a_change_reads_scrubbed()) {
+            let is_marked =
+                change.at(&["after_sensitive", &value.key()]).is_some_and(|mask| mask.subtree().any(Value::is_true));
+            let is_changed = !is_update || change.at(&["before", &value.key()]).map(Value::raw) != Some(value.raw());
+            harmful.extend(
+                (is_marked && is_changed && !self.holds_placeholder(value))
+                    .then(|| (value.key().into_owned(), value.id)),
+            );
         }
         if !is_update
             && block.each("provisioners").any(|provisioner| self.reads_scrubbed(&scope, block, provisioner, false))
@@ -189,11 +213,16 @@ impl<'a> Guard<'a> {
         harmful
     }
 
-    /// Null although the configuration gives a literal, or reads something scrubbed: only `ignore_changes` does that.
-    fn is_ignored_null(&self, object: &Object, attribute: &str, argument: Value) -> bool {
-        let companion = format!("{attribute}_wo");
-        let is_literal = argument.get("constant_value").is_some_and(|value| value.kind() == ValueKind::String);
-        (is_literal || self.is_configured(object, attribute)) && !self.is_configured(object, &companion)
+    /// Null although the configuration gives a value: only `ignore_changes` does that.
+    fn is_ignored_null(&self, scope: &Scope, argument: Value) -> bool {
+        let variable = argument
+            .each("references")
+            .next()
+            .and_then(|name| self.part.tree.root().at(&["variables", name.raw().strip_prefix("var.")?, "value"]));
+        let given = argument
+            .get("constant_value")
+            .or(variable.filter(|_| scope.is_root() && argument.each("references").count() == 1));
+        given.is_some_and(|value| value.kind() == ValueKind::String && !value.is_empty())
     }
 
     fn provider_arguments(&self, provider: &Object) -> BTreeMap<String, NodeId> {

@@ -37,6 +37,10 @@ impl<'t> Scope<'t> {
         Self { root, calls: Vec::new() }
     }
 
+    pub fn is_root(&self) -> bool {
+        self.calls.is_empty()
+    }
+
     fn body(&self) -> Option<Value<'t>> {
         self.calls.last().map_or(Some(self.root), |call| call.get("module"))
     }

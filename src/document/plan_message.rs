@@ -107,12 +107,19 @@ pub fn to_view(bytes: &[u8], sensitive_variables: &[String]) -> Option<Value> {
             (json!(output.number(3) != 0), json!(output.number(3) != 0));
         Some((output.text(1), change))
     };
+    let read = |read: &Message| {
+        Some(
+            json!({"resource": read.text(1), "attribute": Vec::from_iter(read.message(2)?.messages(1)?.first().map(|step| step.text(1)))}),
+        )
+    };
     let backend = plan.message(13)?;
     Some(json!({
         "variables": variables,
         "resource_changes": resources(3)?,
         "resource_drift": resources(18)?,
         "output_changes": plan.messages(4)?.iter().map(output).collect::<Option<Map<_, _>>>()?,
+        "relevant_attributes": plan.messages(15)?.iter().map(read).collect::<Option<Vec<_>>>()?,
+        "errored": plan.number(20) != 0,
         "backend": {"type": backend.text(1), "config": dynamic(&backend.message(2)?)?.0},
         "configuration": {"root_module": {"variables": declared}},
         "other": plan.rest(&[2, 3, 4, 13, 18]),

@@ -69,8 +69,11 @@ fn read_native(text: &str, block: &Block) -> Option<(bool, Vec<String>, Site)> {
     let resource = body.blocks().find(|candidate| candidate.span().as_ref() == Some(&block.span))?;
     let braces = |block: &structure::Block| {
         let header_end = block.labels.last().map_or(block.ident.span(), |label| label.span())?.end;
-        Some(header_end + text[header_end..].find('{')?..block.span()?.end)
-            .filter(|span| text[span.clone()].ends_with('}'))
+        let mut rest = text[header_end..].trim_start();
+        while let Some(comment) = rest.strip_prefix("/*") {
+            rest = comment.split_once("*/")?.1.trim_start();
+        }
+        Some(text.len() - rest.len()..block.span()?.end).filter(|span| text[span.clone()].ends_with('}'))
     };
     let Some(lifecycle) = resource.body.get_blocks("lifecycle").next() else {
         return Some((false, Vec::new(), Site::Resource(braces(resource)?)));

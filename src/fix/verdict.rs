@@ -35,6 +35,8 @@ pub struct Located<'c> {
     pub attribute: String,
     /// What `ignore_changes` must name, if the attribute is an argument that the block sets.
     pub entry: Option<String>,
+    /// The configuration says what the value is, so the state is not its only copy.
+    is_given: bool,
 }
 
 impl<'c> Located<'c> {
@@ -98,7 +100,9 @@ pub fn locate<'c>(
         }
         address::attribute(steps)
     });
-    Ok(Located { module, type_name: &block.labels[0], name: &block.labels[1], attribute, entry })
+    let arguments = module.resource_blocks(type_name, name).filter_map(|block| block.argument(&attribute));
+    let is_given = entry.is_some() && !arguments.into_iter().any(|argument| argument.is_irreproducible);
+    Ok(Located { is_given, module, type_name: &block.labels[0], name: &block.labels[1], attribute, entry })
 }
 
 /// Whether a `moved` block takes this resource, or a module around it, to another name.
@@ -167,7 +171,7 @@ pub fn judge(
         (_, Update::Resends, _) => (Verdict::Resent, because("The provider sends the stored value on unrelated updates")),
         (Refresh::Needs, ..) => (Verdict::Resent, format!("{} {}", because("The provider uses the stored value"), behaviour.note)),
         (.., Err(reason)) => (Verdict::Unknown, format!("It is left alone, since {reason}.")),
-        (.., Ok(None)) => (Verdict::OnlyCopy, "It was generated, and nothing can give it back. Use --drop-only-copy once it is stored elsewhere, or seal.".into()),
-        (.., Ok(Some(_))) => (Verdict::Removable, because("Nothing reads it, refresh does not restore it and updates do not resend it")),
+        _ if located.as_ref().is_ok_and(|located| !located.is_given) => (Verdict::OnlyCopy, "It was generated, and nothing can give it back. Use --drop-only-copy once it is stored elsewhere, or seal.".into()),
+        _ => (Verdict::Removable, because("Nothing reads it, refresh does not restore it and updates do not resend it")),
     }
 }

@@ -12,6 +12,7 @@ use super::terminal;
 use crate::fix::configuration::Configuration;
 use crate::fix::terraform::{Failed, Terraform};
 use crate::fix::{self, Options, verify};
+use crate::private_file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,11 +73,9 @@ fn execute(args: &Args) -> anyhow::Result<()> {
     }
     let configuration = Configuration::load(&args.dir)?;
     let state_path = args.state.clone().or_else(|| plain_local_state(&configuration).filter(|_| !args.push));
-    for target in [&args.output, &args.patch] {
-        refuse_overwrite(
-            Some(state_path.as_deref().unwrap_or(&configuration.folder.join("terraform.tfstate"))),
-            target.as_deref(),
-        )?;
+    for target in [&args.output, &args.patch].into_iter().flatten() {
+        refuse_overwrite(state_path.as_deref(), Some(target))?;
+        refuse_own_files(&configuration, target)?;
     }
     let terraform =
         state_path.is_none().then(|| Terraform::find(args.tf_bin.as_deref(), &configuration.folder)).transpose()?;
@@ -125,6 +124,21 @@ fn execute(args: &Args) -> anyhow::Result<()> {
             terminal::note("nothing was changed: --write edits the configuration, and --push also the live state")
         }
         None => {}
+    }
+    Ok(())
+}
+
+/// A live local state changes only under Terraform's lock, and the configuration only by the patch.
+fn refuse_own_files(configuration: &Configuration, target: &Path) -> anyhow::Result<()> {
+    let Ok(path) = target.canonicalize() else { return Ok(()) };
+    let is_live = private_file::is_same(&path, &configuration.folder.join("terraform.tfstate"))
+        || path.starts_with(configuration.folder.join("terraform.tfstate.d"));
+    if is_live || configuration.modules.iter().flat_map(|module| &module.files).any(|file| file.path == path) {
+        bail!(
+            "{}: it is {}, which this would overwrite; name another file",
+            target.display(),
+            if is_live { "the live state" } else { "part of the configuration" }
+        );
     }
     Ok(())
 }

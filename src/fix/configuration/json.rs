@@ -42,13 +42,12 @@ pub fn blocks(text: &str, file: usize) -> Result<Vec<Block>, String> {
                     || (kind == "variable" && name != "validation")
                     || (kind == "output" && name == "description")
             };
-            let dynamic = body.each("dynamic").filter(|member| member.key_token().is_some());
-            let members = body
-                .children()
-                .filter(|member| {
-                    !is_literal(&member.key()) && (member.key() != "dynamic" || member.kind() == Kind::Array)
-                })
-                .chain(dynamic);
+            let is_dynamic = |member: &Value| {
+                member.key() == "dynamic" && member.kind() == Kind::Object && !matches!(&*kind, "locals" | "module")
+            };
+            let dynamic = body.children().filter(is_dynamic).flat_map(Value::children);
+            let members =
+                body.children().filter(|member| !is_literal(&member.key()) && !is_dynamic(member)).chain(dynamic);
             let arguments = members
                 .map(|member| {
                     argument(member, &kind).map_err(|at| format!("line {}: invalid template", position(text, at).0))
@@ -62,7 +61,7 @@ pub fn blocks(text: &str, file: usize) -> Result<Vec<Block>, String> {
 
 /// Fails with the offset of a string that is no template.
 fn argument(member: Value, block_kind: &str) -> Result<Argument, usize> {
-    let mut references = Vec::new();
+    let (mut references, mut is_irreproducible) = (Vec::new(), member.is_null());
     for value in member.subtree() {
         let offset = value.token().start as usize;
         let is_bare = block_kind == "moved" || value.parent().is_some_and(|list| list.key() == "replace_triggered_by");
@@ -73,11 +72,13 @@ fn argument(member: Value, block_kind: &str) -> Result<Argument, usize> {
             let mut collector = Collector::default();
             check_nesting(&template).map_err(|_| offset)?;
             collector.visit_template(&hcl_edit::parser::parse_template(&template).map_err(|_| offset)?);
-            references.extend(collector.0.into_iter().map(|reference| Reference { offset, ..reference }));
+            is_irreproducible |= collector.is_random;
+            references.extend(collector.references.into_iter().map(|reference| Reference { offset, ..reference }));
         }
     }
     Ok(Argument {
         name: member.key().into_owned(),
+        is_irreproducible,
         literal: member.string().filter(|_| references.is_empty()).map(Into::into),
         references,
     })

@@ -60,6 +60,8 @@ impl Block {
 pub struct Argument {
     pub name: String,
     pub literal: Option<String>,
+    /// Null, or made anew by each run: the configuration cannot give the stored value back.
+    pub is_irreproducible: bool,
     pub references: Vec<Reference>,
 }
 

@@ -73,5 +73,7 @@ fn argument(structure: &Structure) -> Argument {
         .iter_mut()
         .filter(|reference| !span.contains(&reference.offset))
         .for_each(|reference| reference.offset = span.start);
-    Argument { name: name.into(), literal, references: collector.0 }
+    let is_irreproducible =
+        collector.is_random || structure.as_attribute().is_some_and(|attribute| attribute.value.is_null());
+    Argument { name: name.into(), literal, is_irreproducible, references: collector.references }
 }

@@ -28,9 +28,23 @@ impl Reference {
 }
 
 #[derive(Default)]
-pub struct Collector(pub Vec<Reference>);
+pub struct Collector {
+    pub references: Vec<Reference>,
+    /// It calls a function whose result differs from run to run.
+    pub is_random: bool,
+}
 
 impl Visit for Collector {
+    /// The library's own visitor leaves the collection out.
+    fn visit_for_template_expr(&mut self, directive: &hcl_edit::template::ForTemplateExpr) {
+        self.visit_expr(&directive.collection_expr);
+        self.visit_template(&directive.template);
+    }
+
+    fn visit_func_name(&mut self, function: &hcl_edit::expr::FuncName) {
+        self.is_random |= ["uuid", "bcrypt", "timestamp", "plantimestamp"].contains(&function.name.as_str());
+    }
+
     fn visit_expr(&mut self, expression: &Expression) {
         let (root, operators) = match expression {
             Expression::Variable(name) => (name, &[][..]),
@@ -51,6 +65,6 @@ impl Visit for Collector {
                 _ => Access::Index(None),
             });
         }
-        self.0.push(Reference { path, offset: expression.span().map_or(0, |span| span.start) });
+        self.references.push(Reference { path, offset: expression.span().map_or(0, |span| span.start) });
     }
 }
