@@ -69,7 +69,7 @@ fn argument(structure: &Structure) -> Argument {
     };
     let span = structure.span().unwrap_or_default();
     collector
-        .0
+        .references
         .iter_mut()
         .filter(|reference| !span.contains(&reference.offset))
         .for_each(|reference| reference.offset = span.start);
