@@ -13,4 +13,5 @@ mod mask;
 mod property;
 mod rules;
 mod scan;
+mod seal;
 mod stored_formats;
