@@ -30,6 +30,10 @@ resource "aws_db_instance" "main" {
   password            = var.db_password
   apply_immediately   = true
   skip_final_snapshot = true
+
+  timeouts {
+    update = "15s"
+  }
 }
 
 resource "aws_iam_user" "deploy" {
@@ -156,7 +160,7 @@ def test_push_removes_what_can_go_and_plans_no_changes(stack):
     assert stored(stack, "aws_db_instance.main", "password") is None
     assert stored(stack, "aws_iam_access_key.deploy", "secret") is None
     assert stored(stack, "random_password.broker", "result") == stack.broker
-    last = "  skip_final_snapshot = true\n"
+    last = '    update = "15s"\n  }\n'
     patch = "\n  lifecycle {\n    ignore_changes = [password]\n  }\n"
     assert (stack.folder / "main.tf").read_text() == STACK.replace(last, last + patch)
     plan = stack.terraform.run("plan").stdout
@@ -176,10 +180,13 @@ def test_updates_and_a_new_consumer_leave_the_real_secrets(stack):
         "aws_ssm_parameter.copy": ["create"],
     }
     assert guarded(plan) == set()
-    stack.terraform.apply("update.bin")
+    # The provider sleeps for 80 s after it has sent the database's update; the timeout ends that.
+    done = stack.terraform.run("apply", "update.bin", status=1)
+    assert done.stderr.count("Error:") == 1 and "RDS DB Instance" in done.stderr
     (modify,) = requests(stack, "ModifyDBInstance")
     assert modify["AllocatedStorage"] == "30"
     assert parameter(stack, "copy") == stack.broker
+    assert stored(stack, "aws_ssm_parameter.webhook", "description") == "release 2"
     assert_services_hold_the_real_secrets(stack)
 
 
