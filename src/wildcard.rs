@@ -1,14 +1,19 @@
 //! Patterns in which `*` is the only special character, since addresses are full of `[` and `"`.
 
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else {
+    let is_star = |byte: u8| byte == b'*';
+    let Some((first, last)) = pattern.bytes().position(is_star).zip(pattern.bytes().rposition(is_star)) else {
         return pattern == text;
     };
-    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let Some(between) = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last)) else {
+    let Some(between) = text.strip_prefix(&pattern[..first]).and_then(|rest| rest.strip_suffix(&pattern[last + 1..]))
+    else {
         return false;
     };
-    middle.split('*').try_fold(between, |rest, piece| rest.split_once(piece).map(|(_, after)| after)).is_some()
+    first == last
+        || pattern[first + 1..last]
+            .split('*')
+            .try_fold(between, |rest, piece| Some(rest.split_once(piece)?.1))
+            .is_some()
 }
 
 #[cfg(test)]

@@ -5,8 +5,11 @@ use std::io;
 use std::process::Command;
 
 pub const IDENTITY_VARIABLE: &str = "TFSCRUB_IDENTITY";
+/// Tells a `tfscrub fix` under `run` to whom to seal its backup.
+pub const RECIPIENTS_VARIABLE: &str = "TFSCRUB_RUN_RECIPIENTS";
 
-pub fn run(words: &[OsString], variables: &[(&str, String)]) -> io::Result<u8> {
+/// `is_busy` tells whether Terraform is in the middle of an operation.
+pub fn run(words: &[OsString], variables: &[(&str, String)], is_busy: impl Fn() -> bool) -> io::Result<u8> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     // Settings meant for some other HTTP backend would not work with ours.
@@ -16,58 +19,100 @@ pub fn run(words: &[OsString], variables: &[(&str, String)]) -> io::Result<u8> {
         command.env_remove(name);
     }
     command.args(arguments).env_remove(IDENTITY_VARIABLE).envs(variables.iter().cloned());
-    wait(command)
+    wait(command, is_busy)
 }
 
 /// Terraform stops gracefully on one interrupt and abandons its work on a second, so each must reach it exactly once.
 #[cfg(unix)]
-fn wait(mut command: Command) -> io::Result<u8> {
+fn wait(mut command: Command, is_busy: impl Fn() -> bool) -> io::Result<u8> {
     use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
 
     use rustix::process::{self, Pid, Signal};
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    use signal_hook::iterator::SignalsInfo;
-    use signal_hook::iterator::exfiltrator::WithOrigin;
 
     process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-    // With a terminal the child must stay in our group to read from it, and gets its signals directly.
-    // Without one it gets a group of its own, so that a signal to ours does not reach it twice.
+    // With a terminal the child must stay in our group to read from it. Without one it gets a group of its own.
     let has_terminal = std::fs::File::open("/dev/tty").is_ok();
     if !has_terminal {
         command.process_group(0);
     }
-    let mut signals = SignalsInfo::<WithOrigin>::new(
-        [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !(signal == SIGHUP && is_ignored(signal))),
+    let mut signals = signal_hook::iterator::Signals::new(
+        [SIGINT, SIGTERM, SIGQUIT].into_iter().chain((!ignores_hang_up()).then_some(SIGHUP)),
     )?;
-    let (handle, mut child) = (signals.handle(), command.spawn()?);
-    let pid = Pid::from_child(&child);
+    let mut canary = has_terminal.then(Canary::new);
+    let (handle, mut child, terminated) = (signals.handle(), command.spawn()?, Arc::new(AtomicBool::new(false)));
+    let (pid, was_terminated) = (Pid::from_child(&child), terminated.clone());
     std::thread::spawn(move || {
-        for origin in signals.forever().filter(|origin| !has_terminal || origin.process.is_some()) {
+        for signal in signals.forever().filter(|_| !canary.as_mut().is_some_and(Canary::was_hit)) {
+            terminated.fetch_or(signal != SIGINT, Ordering::Relaxed);
             // Providers ignore an interrupt, so it can go to a wrapper script's whole group; anything else would kill them.
-            let send = if origin.signal == SIGINT && !has_terminal {
-                process::kill_process_group
-            } else {
-                process::kill_process
-            };
-            _ = Signal::from_named_raw(origin.signal).map(|signal| send(pid, signal));
+            let send =
+                if signal == SIGINT && !has_terminal { process::kill_process_group } else { process::kill_process };
+            _ = Signal::from_named_raw(signal).map(|signal| send(pid, signal));
         }
     });
-    let status = child.wait();
+    let status = child.wait()?;
+    // A wrapper script that died of the signal has left Terraform running, and in need of its backend.
+    if status.signal().is_some()
+        && !has_terminal
+        && was_terminated.load(Ordering::Relaxed)
+        && process::kill_process_group(pid, Signal::INT).is_ok()
+    {
+        let patience = std::time::Instant::now() + LONGEST_SHUTDOWN;
+        while is_busy() && process::test_kill_process_group(pid).is_ok() && std::time::Instant::now() < patience {
+            std::thread::sleep(PAUSE);
+        }
+    }
     handle.close();
-    status.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+#[cfg(unix)]
+const PAUSE: std::time::Duration = std::time::Duration::from_millis(100);
+#[cfg(unix)]
+const LONGEST_SHUTDOWN: std::time::Duration = std::time::Duration::from_secs(1800);
+
+/// An idle process in our group. Nothing in a signal says whether it went to the whole group, and so to the child
+/// already; but then this dies of it too.
+#[cfg(unix)]
+struct Canary(Option<std::process::Child>);
+
+#[cfg(unix)]
+impl Canary {
+    fn new() -> Self {
+        Self(
+            Command::new("/bin/sh")
+                .args(["-c", "read line"])
+                .stdin(std::process::Stdio::piped())
+                .stdout(std::process::Stdio::null())
+                .stderr(std::process::Stdio::null())
+                .spawn()
+                .ok(),
+        )
+    }
+
+    fn was_hit(&mut self) -> bool {
+        std::thread::sleep(PAUSE * 3);
+        let is_dead = self.0.as_mut().is_some_and(|canary| matches!(canary.try_wait(), Ok(Some(_))));
+        if is_dead {
+            *self = Self::new();
+        }
+        is_dead
+    }
 }
 
 /// As under `nohup`. A handler of ours would take that protection from the child. Only Linux tells without unsafe code.
-#[cfg(unix)]
-fn is_ignored(signal: i32) -> bool {
+pub fn ignores_hang_up() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    mask.is_some_and(|mask| mask & 1 == 1)
 }
 
 /// The console gives Ctrl-C to the child too; we only have to survive it.
 #[cfg(not(unix))]
-fn wait(mut command: Command) -> io::Result<u8> {
+fn wait(mut command: Command, _: impl Fn() -> bool) -> io::Result<u8> {
     signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
     Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
 }

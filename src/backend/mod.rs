@@ -107,7 +107,9 @@ impl Backend {
                 let latest = seal::open(&bytes, &self.identities)?;
                 self.sealer.check_recipients(&latest.previous)?;
                 (self.latest, self.session.bases) = (latest, vec![digest(&bytes)]);
-                self.note_session();
+                if self.session.lock.is_some() {
+                    self.note_session();
+                }
             }
             self.tag = tag;
         }
@@ -127,11 +129,11 @@ impl Backend {
                 self.recovery.discard();
             }
             Err(error) => {
-                saved.with_context(|| format!("{error}; and the recovery file cannot be written"))?;
+                let file = saved.with_context(|| format!("{error}; and the recovery file cannot be written"))?;
                 (self.tell)(&format!(
                     "{}: cannot write: {error}; the state is safe, sealed, in {}",
                     self.store,
-                    self.recovery.file().display()
+                    file.display()
                 ));
                 self.stranded = true;
             }
@@ -184,14 +186,18 @@ impl Backend {
     }
 
     /// Without the note, recovery falls back on comparing serials, so a failure to write it stops nothing.
-    fn note_session(&self) {
+    fn note_session(&mut self) {
         _ = self.recovery.note(&self.session);
     }
 
+    pub fn holds_lock(&self) -> bool {
+        self.session.lock.is_some() && !self.stranded
+    }
+
     pub fn finish(&mut self) -> Ending {
-        let needs_recovery = self.stranded || self.recovery.is_needed();
+        let needs_recovery = self.stranded || !self.recovery.waiting().is_empty();
         if !needs_recovery {
-            self.recovery.forget();
+            self.recovery.forget_own_note();
         }
         Ending { needs_recovery, held_lock: self.session.lock.take() }
     }

@@ -7,56 +7,95 @@ use anyhow::{Context, bail};
 
 use super::store::{Object, digest};
 use super::target::Position;
-use super::{Setup, lock};
+use super::{Setup, Store, lock};
+use crate::document::Document;
 use crate::private_file;
-use crate::seal::{self, Session};
+use crate::seal::{self, Previous, Session};
 
-/// In the folder where Terraform runs.
-pub struct Recovery(PathBuf);
+const PREFIX: &str = "tfscrub-recovery";
+
+/// The files in the folder where Terraform runs, which runs on other stores may share.
+pub struct Recovery {
+    folder: PathBuf,
+    store: String,
+    /// The sealed state that this run wrote and the store has not taken yet.
+    file: Option<PathBuf>,
+    noted: Vec<u8>,
+}
 
 impl Recovery {
-    pub fn in_folder(folder: &Path) -> Self {
-        Self(folder.to_owned())
-    }
-
-    /// A sealed state that the store has not taken yet.
-    pub fn file(&self) -> PathBuf {
-        self.0.join("tfscrub-recovery.tfstate")
+    pub fn new(folder: &Path, store: &Store) -> Self {
+        Self { folder: folder.to_owned(), store: store.to_string(), file: None, noted: Vec::new() }
     }
 
     /// What Terraform writes, in clear, when its backend does not answer.
     fn errored(&self) -> PathBuf {
-        self.0.join("errored.tfstate")
+        self.folder.join("errored.tfstate")
     }
 
     /// Says which stored version and lock an `errored.tfstate` belongs to.
     fn session_file(&self) -> PathBuf {
-        self.0.join(".tfscrub-session.json")
+        self.folder.join(".tfscrub-session.json")
     }
 
+    /// A file store has another path once its folder has moved, as from one CI runner to the next.
+    fn is_ours(&self, session: &Session) -> bool {
+        let name = |store: &str| Path::new(store).file_name().filter(|_| !store.contains("://")).map(ToOwned::to_owned);
+        session.store == self.store
+            || (name(&self.store).is_some()
+                && name(&self.store) == name(&session.store)
+                && !Path::new(&session.store).exists())
+    }
+
+    /// The files that may hold a newer state than this store does.
     pub fn waiting(&self) -> Vec<PathBuf> {
-        [self.file(), self.errored()].into_iter().filter(|path| path.exists()).collect()
+        let is_named = |path: &PathBuf| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(".tfstate"))
+        };
+        let session = |path: &PathBuf| Previous::unopened(&std::fs::read(path).ok()?).ok()?.header.recovery;
+        let files =
+            std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_named);
+        files
+            .filter(|path| session(path).is_none_or(|session| self.is_ours(&session)))
+            .chain(Some(self.errored()).filter(|path| path.exists()))
+            .collect()
     }
 
-    pub fn is_needed(&self) -> bool {
-        !self.waiting().is_empty()
-    }
-
-    pub(super) fn save(&self, sealed: &str) -> io::Result<()> {
-        private_file::write(&self.file(), sealed.as_bytes())
-    }
-
-    pub(super) fn note(&self, session: &Session) -> io::Result<()> {
-        private_file::write(&self.session_file(), &serde_json::to_vec(session)?)
+    /// Never over a file that another run wrote.
+    pub(super) fn save(&mut self, sealed: &str) -> io::Result<PathBuf> {
+        if let Some(file) = &self.file {
+            return private_file::write(file, sealed.as_bytes()).map(|()| file.clone());
+        }
+        for suffix in [String::new()].into_iter().chain((2..100).map(|number| format!("-{number}"))) {
+            let file = self.folder.join(format!("{PREFIX}{suffix}.tfstate"));
+            match private_file::create(&file, sealed.as_bytes()) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                created => return created.map(|()| self.file.insert(file).clone()),
+            }
+        }
+        Err(io::ErrorKind::AlreadyExists.into())
     }
 
     /// If this fails the next run asks for a recovery, which finds nothing to do.
-    pub(super) fn discard(&self) {
-        _ = std::fs::remove_file(self.file());
+    pub(super) fn discard(&mut self) {
+        _ = self.file.take().map(std::fs::remove_file);
     }
 
-    pub(super) fn forget(&self) {
-        _ = std::fs::remove_file(self.session_file());
+    pub(super) fn note(&mut self, session: &Session) -> io::Result<()> {
+        self.noted = serde_json::to_vec(session)?;
+        private_file::write(&self.session_file(), &self.noted)
+    }
+
+    pub(super) fn forget_own_note(&self) {
+        if std::fs::read(self.session_file()).is_ok_and(|note| note == self.noted) {
+            _ = std::fs::remove_file(self.session_file());
+        }
+    }
+
+    fn noted(&self) -> Option<Session> {
+        serde_json::from_slice(&std::fs::read(self.session_file()).ok()?).ok()
     }
 }
 
@@ -71,9 +110,7 @@ pub fn recover(setup: &Setup) -> anyhow::Result<u64> {
     let Setup { store, recovery, .. } = setup;
     let candidate = latest(setup)?;
     let session = candidate.session.as_ref();
-    if let Some(session) = session.filter(|session| {
-        session.store != store.to_string() && (session.store.contains("://") || store.to_string().contains("://"))
-    }) {
+    if let Some(session) = session.filter(|session| !recovery.is_ours(session)) {
         bail!("the state to recover belongs to {}, not to {store}", session.store);
     }
     let is_ours = |holder: &lock::Holder| session.is_some_and(|session| session.lock.as_ref() == Some(&holder.id));
@@ -90,17 +127,18 @@ pub fn recover(setup: &Setup) -> anyhow::Result<u64> {
         std::fs::remove_file(path)
             .with_context(|| format!("the store is up to date, but {} cannot be removed", path.display()))
     })?;
-    recovery.forget();
+    if recovery.noted().is_some_and(|session| recovery.is_ours(&session)) {
+        _ = std::fs::remove_file(recovery.session_file());
+    }
     Ok(candidate.position.serial)
 }
 
 fn latest(Setup { identities, recovery, .. }: &Setup) -> anyhow::Result<Candidate> {
-    let noted = || serde_json::from_slice::<Session>(&std::fs::read(recovery.session_file()).ok()?).ok();
     let read = |path: &PathBuf| -> anyhow::Result<Candidate> {
         let bytes = std::fs::read(path)?;
-        let (state, session) = match *path == recovery.file() {
+        let (state, session) = match *path != recovery.errored() {
             true => seal::open(&bytes, identities).map(|opened| (opened.bytes(), opened.previous.header.recovery))?,
-            false => (bytes, noted()),
+            false => (bytes, recovery.noted()),
         };
         Ok(Candidate { position: Position::of(&state)?, state, session })
     };
@@ -119,12 +157,15 @@ fn latest(Setup { identities, recovery, .. }: &Setup) -> anyhow::Result<Candidat
     let latest = candidates
         .into_iter()
         .max_by_key(|candidate| candidate.position.serial)
-        .context("there is nothing to recover: no tfscrub-recovery.tfstate and no errored.tfstate")?;
+        .context("there is nothing to recover: no errored.tfstate, and no tfscrub-recovery.tfstate of this store")?;
     Ok(Candidate { session: latest.session.or(any_session), ..latest })
 }
 
 fn upload(Setup { store, identities, sealer, .. }: &Setup, candidate: &Candidate) -> anyhow::Result<()> {
     let Some((bytes, tag)) = store.get(Object::State)? else {
+        if candidate.session.as_ref().is_none_or(|session| session.store != store.to_string()) {
+            bail!("it does not exist; name the store that the run used");
+        }
         return Ok(store
             .put(Object::State, sealer.seal(&candidate.state, &Default::default())?.text.as_bytes(), None)
             .map(drop)?);
@@ -133,13 +174,13 @@ fn upload(Setup { store, identities, sealer, .. }: &Setup, candidate: &Candidate
     if stored.bytes() == candidate.state {
         return Ok(());
     }
-    let is_base = candidate
-        .session
-        .as_ref()
-        .map_or(position.serial < candidate.position.serial, |session| session.bases.contains(&digest(&bytes)));
+    let is_base = candidate.session.as_ref().map_or_else(
+        || position.serial < candidate.position.serial && keeps_every_object(&candidate.state, stored.text()),
+        |session| session.bases.contains(&digest(&bytes)),
+    );
     if !is_base {
         bail!(
-            "someone else has written it since (its serial is {}, yours {}), so nothing was changed; compare the two with `tfscrub unseal`, \
+            "someone else may have written it since (its serial is {}, yours {}), so nothing was changed; compare the two with `tfscrub unseal`, \
              move yours out of this folder, and import or push what is missing",
             position.serial,
             candidate.position.serial
@@ -149,4 +190,16 @@ fn upload(Setup { store, identities, sealer, .. }: &Setup, candidate: &Candidate
     Ok(store
         .put(Object::State, sealer.seal(&candidate.state, &stored.previous)?.text.as_bytes(), Some(&tag))
         .map(drop)?)
+}
+
+/// With no record of what the run read, a higher serial alone does not show that nothing would be forgotten.
+fn keeps_every_object(state: &[u8], stored: &str) -> bool {
+    let objects = |bytes| {
+        let document = Document::read(bytes).ok()?;
+        let part = document.main();
+        let identify =
+            |object| (part.address(object).into_owned(), part.tree.value(object.value).text_of("id").map(String::from));
+        Some(part.objects.iter().map(identify).collect::<std::collections::HashSet<_>>())
+    };
+    objects(state).zip(objects(stored.as_bytes())).is_some_and(|(new, old)| old.is_subset(&new))
 }

@@ -48,6 +48,10 @@ impl Server {
         Ok(Self { shared, variables })
     }
 
+    pub fn holds_lock(&self) -> bool {
+        self.shared.backend.lock().is_ok_and(|backend| backend.holds_lock())
+    }
+
     /// Waits for a write that is under way.
     pub fn finish(self) -> Ending {
         self.shared.backend.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).finish()

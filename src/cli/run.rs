@@ -62,7 +62,8 @@ impl StoreOptions {
             .as_ref()
             .or(config.seal.store.as_ref())
             .context("name the sealed state with --store, or under [seal] in .tfscrub.toml")?;
-        Ok(Setup { store: Store::connect(location)?, identities, sealer, recovery: Recovery::in_folder(folder) })
+        let store = Store::connect(location)?;
+        Ok(Setup { recovery: Recovery::new(folder, &store), store, identities, sealer })
     }
 
     /// The `recover` command with these options, ready to paste.
@@ -98,10 +99,12 @@ pub fn run(args: RunArgs) -> anyhow::Result<u8> {
         terminal::note(&format!("  {recover}"));
         return Ok(OWN_FAILURE);
     }
+    let recipients = (child::RECIPIENTS_VARIABLE, setup.sealer.recipients.names().join(" "));
     let server = Server::start(Backend::start(setup, args.create, words.join(" "), |message| {
         terminal::note(&format!("tfscrub: {message}"))
     })?)?;
-    let status = child::run(&args.command, &server.variables).with_context(|| format!("cannot run {}", words[0]));
+    let status = child::run(&args.command, &[&server.variables[..], &[recipients]].concat(), || server.holds_lock())
+        .with_context(|| format!("cannot run {}", words[0]));
     let ending = server.finish();
     if ending.needs_recovery && !is_unlock {
         terminal::error(

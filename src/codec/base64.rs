@@ -49,16 +49,17 @@ fn is_control(byte: u8) -> bool {
 /// Judges a run by its first bytes, which rules out nearly every id and word without decoding it.
 fn starts_like_text(run: &[u8]) -> bool {
     let Some(head) = run.first_chunk::<8>() else { return true };
+    // These would decode to a byte that cannot start a character.
+    if matches!(head[0], b'g'..=b'v') {
+        return false;
+    }
     let bits = head.iter().fold(0u64, |bits, &byte| bits << 6 | u64::from(SEXTETS[usize::from(byte)] & 63));
     let bytes = &bits.to_be_bytes()[2..];
-    if bytes.starts_with(gzip::MAGIC)
-        || (bytes[1] == 0 && bytes[3] == 0 && bytes[2] != 0)
-        || bytes.starts_with(b"\xff\xfe")
-    {
-        return true;
+    if bytes.iter().any(|&byte| is_control(byte)) {
+        return bytes.starts_with(gzip::MAGIC)
+            || (bytes[3] == 0 && bytes[2] != 0 && (bytes[1] == 0 || bytes[0] == 0xff));
     }
-    !bytes.iter().any(|&byte| is_control(byte))
-        && std::str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none())
+    bytes.is_ascii() || std::str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none())
 }
 
 /// The text that all of `raw` encodes, if it encodes text.

@@ -47,23 +47,24 @@ struct Node {
     kind: Kind,
     escape: Option<Escape>,
     key_escape: Option<Escape>,
+    has_key: bool,
 }
 
 #[derive(Default)]
 pub struct Builder {
     nodes: Vec<Node>,
     /// The open containers, each with the number of children so far.
-    open: Vec<(NodeId, u32)>,
+    open: Vec<(NodeId, u32, Kind)>,
 }
 
 impl Builder {
     #[inline]
     pub fn leaf(&mut self, key: Token, kind: Kind, value: Token) {
         let id = self.nodes.len() as NodeId;
-        let (mut parent, mut key_start) = (0, key.start);
-        if let Some((container, count)) = self.open.last_mut() {
-            parent = *container;
-            if self.nodes[parent as usize].kind == Kind::Array {
+        let (mut parent, mut key_start, mut has_key) = (0, key.start, false);
+        if let Some((container, count, kind)) = self.open.last_mut() {
+            (parent, has_key) = (*container, *kind == Kind::Object);
+            if !has_key {
                 key_start = *count;
             }
             *count += 1;
@@ -79,6 +80,7 @@ impl Builder {
             kind,
             escape,
             key_escape: key.escape,
+            has_key,
         });
     }
 
@@ -87,12 +89,12 @@ impl Builder {
             return Err(Limit::Nesting);
         }
         self.leaf(key, kind, Token::new(start..start, None));
-        self.open.push((self.nodes.len() as NodeId - 1, 0));
+        self.open.push((self.nodes.len() as NodeId - 1, 0, kind));
         Ok(())
     }
 
     pub fn close(&mut self, end: usize) {
-        if let Some((id, _)) = self.open.pop() {
+        if let Some((id, ..)) = self.open.pop() {
             let after = self.nodes.len() as NodeId;
             let node = &mut self.nodes[id as usize];
             (node.end, node.after) = (end as u32, after);
@@ -101,7 +103,7 @@ impl Builder {
 
     #[inline]
     pub fn container(&self) -> Option<Kind> {
-        self.open.last().map(|&(id, _)| self.nodes[id as usize].kind)
+        self.open.last().map(|&(.., kind)| kind)
     }
 
     pub fn depth(&self) -> usize {
@@ -184,6 +186,7 @@ impl<'t> Value<'t> {
         &self.tree.text[self.token().span()]
     }
 
+    #[inline]
     fn decode(self, token: Token) -> Cow<'t, str> {
         let raw = &self.tree.text[token.span()];
         token.escape.map_or(Cow::Borrowed(raw), |escape| escape.decode(raw))
@@ -202,10 +205,11 @@ impl<'t> Value<'t> {
     }
 
     /// Null, or a string or container with nothing in it.
+    #[inline]
     pub fn is_empty(self) -> bool {
         match self.kind() {
             Kind::Object | Kind::Array => self.node().after == self.id + 1,
-            Kind::String => self.raw().is_empty(),
+            Kind::String => self.node().start == self.node().end,
             kind => kind == Kind::Null,
         }
     }
@@ -222,11 +226,7 @@ impl<'t> Value<'t> {
     #[inline]
     pub fn key_token(self) -> Option<Token> {
         let node = self.node();
-        (self.parent()?.kind() == Kind::Object).then_some(Token {
-            start: node.key_start,
-            end: node.key_end,
-            escape: node.key_escape,
-        })
+        node.has_key.then_some(Token { start: node.key_start, end: node.key_end, escape: node.key_escape })
     }
 
     /// The key, or nothing for an array's element.

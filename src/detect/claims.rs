@@ -1,11 +1,9 @@
 //! What rules, schemas and Terraform's marks say about the values of one object.
 
-use std::collections::BTreeMap;
-
 use super::Evidence;
 use crate::codec::tree::{NodeId, Tree, Value};
-use crate::document::Object;
-use crate::rules::{Kind, Rule, Rules, Severity, general};
+use crate::document::{Layout, Object, flat_key_matches};
+use crate::rules::{Kind, Pattern, Rule, Rules, Severity, general};
 
 #[derive(Clone, Copy, Default)]
 pub struct Claim {
@@ -51,32 +49,52 @@ impl Claim {
 
 /// The claims on an object's values, last in the document first.
 pub fn on(object: &Object, tree: &Tree, rules: &'static Rules) -> Vec<(NodeId, Claim)> {
-    let mut claims = BTreeMap::<NodeId, Claim>::new();
-    if let Some(profile) = object.subject.type_name().map(|name| rules.profile(name)) {
-        let root = tree.value(object.value);
-        for rule in &profile.rules {
-            for pattern in &rule.attributes.0 {
-                for value in object
-                    .select(root, pattern)
-                    .into_iter()
-                    .filter(|&value| applies(rule, |name| object.sibling(value, name)))
-                {
-                    let claim = claims.entry(value.id).or_default();
-                    claim.rule.get_or_insert(rule);
-                    claim.direct |= !pattern.ends_with(".*");
-                }
+    let mut claims: Vec<_> = object
+        .marks
+        .iter()
+        .map(|&node| (node, usize::MAX, Claim { marked: true, direct: true, ..Claim::default() }))
+        .collect();
+    let profile =
+        object.subject.type_name().map(|name| rules.profile(name)).filter(|profile| !profile.patterns.is_empty());
+    for (profile, attribute) in profile
+        .into_iter()
+        .flat_map(|profile| tree.value(object.value).children().map(move |attribute| (profile, attribute)))
+    {
+        let name = attribute.key();
+        let mut claim = |pattern: &Pattern, value: Value| {
+            if pattern.rule.is_none_or(|rule| applies(rule, |name| object.sibling(value, name))) {
+                let direct = pattern.rule.is_none() || !pattern.path.ends_with(".*");
+                claims.push((
+                    value.id,
+                    pattern.rank,
+                    Claim { rule: pattern.rule, schema: pattern.rule.is_none(), marked: false, direct },
+                ));
             }
+        };
+        if object.layout == Layout::Flat {
+            profile
+                .patterns
+                .iter()
+                .filter(|pattern| flat_key_matches(&pattern.segments, &name))
+                .for_each(|pattern| claim(pattern, attribute));
+            continue;
         }
-        for value in profile.schema.sensitive.iter().flat_map(|path| object.select(root, path)) {
-            let claim = claims.entry(value.id).or_default();
-            (claim.schema, claim.direct) = (true, true);
+        let mut follow =
+            |pattern: &Pattern| object.select(attribute, &pattern.segments[1..], &mut |value| claim(pattern, value));
+        profile.starting_at(&name).for_each(&mut follow);
+        if !attribute.is_empty() {
+            profile.fitting(&name, attribute.is_container()).for_each(follow);
         }
     }
-    for &node in &object.marks {
-        let claim = claims.entry(node).or_default();
-        (claim.marked, claim.direct) = (true, true);
-    }
-    claims.into_iter().rev().collect()
+    claims.sort_unstable_by_key(|&(node, rank, _)| (std::cmp::Reverse(node), rank));
+    let merged = |same: &[(NodeId, usize, Claim)]| {
+        let all = same.iter().fold(Claim::default(), |first, (.., next)| Claim {
+            direct: first.direct || next.direct,
+            ..first.within(*next)
+        });
+        (same[0].0, all)
+    };
+    claims.chunk_by(|a, b| a.0 == b.0).map(merged).collect()
 }
 
 pub fn applies<'t>(rule: &Rule, sibling: impl Fn(&str) -> Option<Value<'t>>) -> bool {

@@ -13,14 +13,16 @@ use crate::rules::{Keyword, Kind, Token, general};
 impl Walker<'_> {
     pub fn free_text(&mut self, slice: Slice) {
         let text = slice.text;
-        let mut inner = Vec::new();
-        if memchr::memchr3(b'<', b'{', b'"', text.as_bytes()).is_some() || text.contains("boundary=") {
-            inner = sections::mime_parts(text);
-            if inner.is_empty() {
-                inner = sections::embedded(text);
-            }
-            inner.retain(|section| section.span.len() < text.len());
+        // Most values are one word or name, with nothing nested in them.
+        if !text.bytes().fold(false, |any, byte| any | matches!(byte, b'<' | b'{' | b'"' | b'%' | b'\n')) {
+            self.keywords(slice);
+            return self.base64_runs(slice);
         }
+        let mut inner = sections::mime_parts(text);
+        if inner.is_empty() {
+            inner = sections::embedded(text);
+        }
+        inner.retain(|section| section.span.len() < text.len());
         let mut done = 0;
         for section in &inner {
             // A quoted string is part of the line around it; a nested document is not.
@@ -86,16 +88,13 @@ impl Walker<'_> {
 
     fn keywords(&mut self, slice: Slice) {
         let (mut tokens, mut assigned_until) = (Vec::<&'static Token>::new(), 0);
-        for (at, keyword) in self.rules.keywords().find(slice.text) {
-            match keyword {
-                Keyword::Token(token) if !tokens.iter().any(|&seen| std::ptr::eq(seen, token)) => tokens.push(token),
-                Keyword::Url => url::password(slice.text, at)
-                    .into_iter()
-                    .for_each(|span| self.literal(slice.part(span), general::URL_PASSWORD)),
-                Keyword::Stem if at >= assigned_until => assigned_until = self.assignment(slice, at),
-                _ => {}
-            }
-        }
+        self.rules.keywords().find(slice.text, |at, keyword| match keyword {
+            Keyword::Url => url::password(slice.text, at)
+                .into_iter()
+                .for_each(|span| self.literal(slice.part(span), general::URL_PASSWORD)),
+            Keyword::Stem if at >= assigned_until => assigned_until = self.assignment(slice, at),
+            _ => keyword.add_token_to(&mut tokens),
+        });
         let mut keys = Vec::new();
         tokens.into_iter().for_each(|token| self.token(slice, token, &mut keys));
     }
@@ -132,22 +131,15 @@ impl Walker<'_> {
     }
 
     pub fn has_token(&self, text: &str) -> bool {
-        self.rules.keywords().find(text).any(|(_, keyword)| matches!(keyword, Keyword::Token(token) if !token.positional && !token.find_all(text).is_empty()))
+        self.rules.keywords().tokens_in(text).iter().any(|token| !token.positional && !token.find_all(text).is_empty())
     }
 
     pub fn tokens_only(&mut self, slice: Slice) {
-        let mut tokens: Vec<_> = self
-            .rules
-            .keywords()
-            .find(slice.text)
-            .filter_map(|(_, keyword)| if let Keyword::Token(token) = keyword { Some(token) } else { None })
-            .collect();
-        tokens.sort_by_key(|token| &token.id);
-        tokens.dedup_by_key(|token| &token.id);
-        tokens
-            .into_iter()
-            .filter(|token| !token.positional && !token.armoured)
-            .for_each(|token| self.token(slice, token, &mut Vec::new()));
+        for token in
+            self.rules.keywords().tokens_in(slice.text).into_iter().filter(|token| !token.positional && !token.armoured)
+        {
+            self.token(slice, token, &mut Vec::new());
+        }
     }
 
     /// `keys` are the armoured keys found in this text so far, inside which nothing else counts.

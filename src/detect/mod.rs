@@ -12,6 +12,7 @@ mod guard;
 mod hit;
 mod judge;
 mod lints;
+mod memory;
 mod needles;
 mod pending;
 mod plan_references;
@@ -30,15 +31,15 @@ pub use self::secrets::{SecretId, Secrets};
 use crate::document::{Document, Format};
 use crate::rules::Rules;
 
-/// Keeps what it has learned about attribute names from one document to the next.
+/// Keeps what it has learned from one document to the next.
 pub struct Detector {
     rules: &'static Rules,
-    keys: walk::KeyCache,
+    memory: memory::Memory,
 }
 
 impl Detector {
     pub fn new(rules: &'static Rules) -> Self {
-        Self { rules, keys: walk::KeyCache::default() }
+        Self { rules, memory: memory::Memory::default() }
     }
 
     pub fn detect(&mut self, document: &Document) -> Detection {
@@ -51,7 +52,7 @@ impl Detector {
         if document.format == Format::Encrypted {
             return detection;
         }
-        let generated = walk::gather(document, self.rules, &mut self.keys, &mut detection);
+        let generated = walk::gather(document, self.rules, &mut self.memory, &mut detection);
         copies::trace(document, self.rules, &generated, &mut detection);
         settle::settle(&mut detection);
         // A redacted plan is never applied: it stores nothing and sends nothing.

@@ -9,6 +9,7 @@ use crate::limits::Limit;
 use crate::plaintext::Plaintext;
 
 pub const SHORTEST: usize = 8;
+const STRIDE: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Needle {
@@ -19,7 +20,8 @@ pub struct Needle {
 
 #[derive(Default)]
 pub struct Needles {
-    /// A bit for the hash of each needle's first eight bytes, which rejects nearly every position.
+    /// A bit for the hash of the five bytes at each of a needle's first four offsets. Wherever a needle starts,
+    /// one of those lies at a multiple of four, so only every fourth position is looked at.
     filter: Vec<u64>,
     shift: u32,
     lengths: FxHashMap<u64, Vec<usize>>,
@@ -45,9 +47,15 @@ impl Needles {
             set.outlines.insert((word(bytes), bytes.len(), word(&bytes[bytes.len() - SHORTEST..])));
             set.needles.entry(text).or_insert(needle);
         }
-        let bits = (set.lengths.len() * 128).next_power_of_two().max(1 << 14);
+        let bits = (set.lengths.len() * 256).next_power_of_two().max(1 << 15);
         (set.shift, set.filter) = (64 - bits.trailing_zeros(), vec![0; bits / 64]);
-        for bit in set.lengths.keys().map(|&head| set.bit(head)).collect::<Vec<_>>() {
+        for bit in set
+            .lengths
+            .keys()
+            .flat_map(|&head| (0..STRIDE).map(move |offset| head >> (8 * offset)))
+            .map(|gram| set.bit(gram))
+            .collect::<Vec<_>>()
+        {
             set.filter[bit / 64] |= 1 << (bit % 64);
         }
         set
@@ -58,8 +66,8 @@ impl Needles {
     }
 
     #[inline]
-    fn bit(&self, head: u64) -> usize {
-        (head.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
+    fn bit(&self, gram: u64) -> usize {
+        ((gram << 24).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
     }
 
     /// Reports every occurrence, also of one needle inside another, in order of their starts.
@@ -69,12 +77,16 @@ impl Needles {
         }
         let bytes = text.as_bytes();
         let (mut budget, mut previous) = (bytes.len() * 256 + (1 << 20), 0..0);
-        for (at, window) in bytes.windows(SHORTEST).enumerate() {
-            let head = word(window);
-            let bit = self.bit(head);
-            if self.filter[bit / 64] & (1 << (bit % 64)) == 0 {
-                continue;
-            }
+        let may_cover = |gram: &[u8]| {
+            let bit = self
+                .bit(u64::from(u32::from_le_bytes([gram[0], gram[1], gram[2], gram[3]])) | u64::from(gram[4]) << 32);
+            self.filter[bit / 64] & (1 << (bit % 64)) != 0
+        };
+        let mut probes = bytes.windows(SHORTEST - STRIDE + 1).step_by(STRIDE).enumerate();
+        let starts = std::iter::from_fn(|| probes.find(|(_, gram)| may_cover(gram)))
+            .flat_map(|(probe, _)| (probe * STRIDE).saturating_sub(STRIDE - 1)..=probe * STRIDE);
+        for at in starts {
+            let head = word(&bytes[at..]);
             for &length in
                 self.lengths.get(&head).into_iter().flatten().take_while(|&&length| at + length <= bytes.len())
             {
@@ -107,6 +119,17 @@ mod tests {
             .find("é abcdefghij", |span, needle| found.push((span, needle.secret)))
             .unwrap();
         assert_eq!(found, [(3..11, 0), (3..13, 1), (5..13, 2)]);
+    }
+
+    #[test]
+    fn finds_the_shortest_needle_at_any_offset() {
+        for (before, after) in (0..9).flat_map(|before| (0..5).map(move |after| (before, after))) {
+            let mut found = Vec::new();
+            needles(&["abcdefgh"])
+                .find(&format!("{}abcdefgh{}", ".".repeat(before), ".".repeat(after)), |span, _| found.push(span.start))
+                .unwrap();
+            assert_eq!(found, [before]);
+        }
     }
 
     #[test]

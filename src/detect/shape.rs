@@ -99,6 +99,9 @@ fn is_number(text: &str) -> bool {
 }
 
 fn is_template(text: &str) -> bool {
+    if !text.bytes().any(|byte| b"${<([%`@".contains(&byte)) && !text.starts_with("__") {
+        return false;
+    }
     let is_plain = |text: &str| text.split(['@', '=', ';', '$', '{', '}', '"', '\'']).all(is_words);
     let interpolates = |(open, close): &(&str, &str)| {
         let parts = text.split_once(open).and_then(|(before, rest)| Some((before, rest.rsplit_once(close)?.1)));

@@ -12,7 +12,7 @@ use crate::rules::names::NameClass;
 use crate::rules::{Kind, Severity, general};
 
 /// Nothing shorter holds a name and a value, or a token.
-const SHORTEST_WITH_CONTENT: usize = 7;
+pub const SHORTEST_WITH_CONTENT: usize = 7;
 
 impl Walker<'_> {
     pub fn record(&mut self, slice: Slice, kind: Kind, evidence: Evidence) -> &mut Hit {
@@ -39,8 +39,7 @@ impl Walker<'_> {
 
     pub fn value(&mut self, untrimmed: Slice, context: Context) {
         let slice = untrimmed.narrow(untrimmed.text.trim_ascii());
-        let suspect = context.name > NameClass::Neutral || context.payload.is_some() || context.claim.is_binding();
-        if !suspect {
+        if !context.is_suspect() {
             self.look_inside(untrimmed, context);
             return;
         }

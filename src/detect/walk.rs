@@ -1,10 +1,10 @@
 //! The first pass: visits every key and value, of the file and of the documents nested in it,
 //! and works out the context in which each is judged.
 
-use rustc_hash::FxHashMap;
-
 use super::claims::{self, Claim};
 use super::hit::Slice;
+use super::memory::{KeyInfo, Memory};
+use super::values::SHORTEST_WITH_CONTENT;
 use super::{Detection, Evidence, Place, Reading};
 use crate::codec::tree::{Kind as ValueKind, NodeId, Token, Value};
 use crate::codec::{Encoding, Layer};
@@ -17,7 +17,6 @@ use crate::rules::{Kind, Rules, Severity, general};
 /// Keys under which Terraform writes names, types and paths rather than values.
 const DESCRIPTIVE_KEYS: [&str; 6] =
     ["type", "references", "sensitive_attributes", "relevant_attributes", "provider_schemas", "description"];
-const CACHED_KEYS: usize = 1 << 15;
 
 /// A map or document that is secret as a whole, so that any random-looking value in it is suspect.
 #[derive(Clone, Copy)]
@@ -40,6 +39,12 @@ pub struct Context {
 }
 
 impl Context {
+    /// Whether anything but its content speaks against a value.
+    #[inline]
+    pub fn is_suspect(self) -> bool {
+        self.name > NameClass::Neutral || self.payload.is_some() || self.claim.is_binding()
+    }
+
     pub fn named(name: NameClass) -> Self {
         Self { name, claim: Claim::default(), payload: None, quiet: false, encoded: false }
     }
@@ -51,19 +56,6 @@ pub static NAMED_PAYLOAD: Payload = Payload { kind: general::NAMED, evidence: Ev
 static KUBERNETES_PAYLOAD: Payload =
     Payload { kind: general::KUBERNETES_SECRET, evidence: Evidence::Name, certain: true };
 
-#[derive(Clone, Copy)]
-struct KeyInfo {
-    class: NameClass,
-    /// `value` and the like, whose name is in a sibling.
-    holds_value: bool,
-    holds_ciphertext: bool,
-    /// Lower-case words, in which no secret can hide.
-    plain: bool,
-}
-
-#[derive(Default)]
-pub struct KeyCache(FxHashMap<Box<str>, KeyInfo>);
-
 pub struct Walker<'a> {
     pub rules: &'static Rules,
     pub found: &'a mut Detection,
@@ -74,7 +66,7 @@ pub struct Walker<'a> {
     pub doubtful: Vec<(usize, Kind)>,
     /// How many documents and encodings deep the walk is.
     pub depth: usize,
-    keys: &'a mut KeyCache,
+    memory: &'a mut Memory,
     budget: usize,
     /// The objects and the claims still ahead in the part.
     objects: &'a [Object],
@@ -95,14 +87,14 @@ struct Frame<'t> {
 pub fn gather<'a>(
     document: &'a Document,
     rules: &'static Rules,
-    keys: &'a mut KeyCache,
+    memory: &'a mut Memory,
     found: &'a mut Detection,
 ) -> Vec<Place> {
     let budget = limits::expansion_bytes(document.parts.iter().map(|part| part.tree.text().len()).sum());
     let mut walker = Walker {
         rules,
         found,
-        keys,
+        memory,
         budget,
         place: Place::default(),
         in_source: false,
@@ -128,11 +120,9 @@ impl<'a> Walker<'a> {
 
     /// Records `text` as the decoding of `slice`, and hands it to `inspect`.
     pub fn decoded(&mut self, slice: Slice, encoding: Encoding, text: &str, inspect: impl FnOnce(&mut Self, Slice)) {
-        let Some(left) = self.budget.checked_sub(text.len() + size_of::<Reading>()) else {
-            self.budget = 0;
-            return self.found.reach(Limit::Expansion);
-        };
-        self.budget = left;
+        if !self.spend(text.len() + size_of::<Reading>()) {
+            return;
+        }
         let reading = Reading {
             place: self.place,
             parent: slice.reading,
@@ -141,6 +131,14 @@ impl<'a> Walker<'a> {
         };
         let id = self.found.add_reading(reading);
         inspect(self, Slice::whole(text, Some(id)));
+    }
+
+    fn spend(&mut self, bytes: usize) -> bool {
+        self.budget = self.budget.saturating_sub(bytes);
+        if self.is_exhausted() {
+            self.found.reach(Limit::Expansion);
+        }
+        !self.is_exhausted()
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -198,6 +196,9 @@ impl<'a> Walker<'a> {
     fn visit(&mut self, value: Value, frame: &Frame, context: Context) {
         match value.kind() {
             ValueKind::String if value.is_empty() => {}
+            ValueKind::String if frame.part.is_some() && !self.in_source && !context.is_suspect() => {
+                self.ordinary(frame.base, value.token())
+            }
             ValueKind::String => {
                 self.unescaped(frame.base, value.token(), |walker, slice| walker.value(slice, context))
             }
@@ -207,6 +208,24 @@ impl<'a> Walker<'a> {
             ValueKind::Object if !value.is_empty() => self.members(value, frame, context),
             ValueKind::Array => self.items(value, frame, context),
             _ => {}
+        }
+    }
+
+    /// A string of the file that only its content can give away.
+    #[inline]
+    fn ordinary(&mut self, base: Slice, token: Token) {
+        let raw = base.part(token.span());
+        if raw.text.len() < SHORTEST_WITH_CONTENT {
+            return;
+        }
+        if let Some(bytes) = (!self.is_exhausted()).then(|| self.memory.replay(raw, self.place, self.found)).flatten() {
+            self.spend(bytes);
+            return;
+        }
+        let (hits, readings) = (self.found.hits.len(), self.found.readings.len());
+        self.unescaped(base, token, |walker, slice| _ = walker.look_inside(slice, Context::named(NameClass::Neutral)));
+        if self.found.hits.len() == hits && self.found.limits.is_empty() {
+            self.memory.remember_barren(raw, self.found, readings);
         }
     }
 
@@ -232,10 +251,19 @@ impl<'a> Walker<'a> {
         for member in object.children() {
             let Some(token) = member.key_token() else { continue };
             let key = member.key();
-            let info = self.key_info(&key);
-            if !info.plain || token.escape.is_some() {
+            if token.escape.is_some() || !is_plain(&key) {
                 self.key(member, token, frame, outer.claim.marked && !outer.quiet);
             }
+            let is_next = |id: Option<NodeId>| frame.part.is_some() && id == Some(member.id);
+            let is_idle = member.is_empty()
+                || (matches!(member.kind(), ValueKind::Number | ValueKind::Bool) && !outer.claim.is_binding());
+            if is_idle
+                && !is_next(self.objects.first().map(|object| object.value))
+                && !is_next(self.claims.last().map(|(id, _)| *id))
+            {
+                continue;
+            }
+            let info = self.key_info(&key);
             let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
             if wrapped == Some(member.id) {
                 context = outer;
@@ -287,28 +315,18 @@ impl<'a> Walker<'a> {
 
     #[inline]
     fn key_info(&mut self, key: &str) -> KeyInfo {
-        if let Some(&info) = self.keys.0.get(key) {
-            return info;
-        }
-        let names = &self.rules.names;
-        let info = KeyInfo {
-            class: names.classify(key),
-            holds_value: names.value_keys.iter().any(|known| known == key),
-            holds_ciphertext: names.ciphertext.iter().any(|start| key.starts_with(start.as_str())),
-            plain: key.len() < 12 || key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'),
-        };
-        if self.keys.0.len() >= CACHED_KEYS {
-            self.keys.0.clear();
-        }
-        if key.len() < 80 {
-            self.keys.0.insert(key.into(), info);
-        }
-        info
+        self.memory.key(key, &self.rules.names)
     }
 
     pub fn classify(&mut self, name: &str) -> NameClass {
         self.key_info(name).class
     }
+}
+
+/// Short, or lower-case words: no secret can be told in such a key.
+#[inline]
+fn is_plain(key: &str) -> bool {
+    key.len() < 12 || key.bytes().fold(true, |plain, byte| plain & (byte >= b'_'))
 }
 
 fn is_descriptive(frame: &Frame, key: &str) -> bool {

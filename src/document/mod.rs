@@ -14,7 +14,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-pub use self::object::{Address, Layout, Object, Role, Subject};
+pub use self::object::{Address, Layout, Object, Role, Subject, flat_key_matches};
 pub use self::recognise::{Unreadable, may_be_terraform};
 use crate::codec::tree::{NodeId, Tree, Value};
 

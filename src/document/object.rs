@@ -148,30 +148,16 @@ impl Object {
             .map(Value::raw)
     }
 
-    /// The values that a dotted pattern names. Lists need no index.
-    pub fn select<'t>(&self, root: Value<'t>, pattern: &str) -> Vec<Value<'t>> {
-        let mut found = Vec::new();
-        if self.layout == Layout::Flat {
-            found.extend(root.children().filter(|child| flat_key_matches(pattern, &child.key())));
-        } else {
-            self.descend(root, pattern, &mut found);
-        }
-        found
-    }
-
-    fn descend<'t>(&self, value: Value<'t>, pattern: &str, found: &mut Vec<Value<'t>>) {
-        if value.kind() == Kind::Array {
-            return value.children().for_each(|item| self.descend(item, pattern, found));
-        }
-        let (segment, rest) = pattern.split_once('.').map_or((pattern, None), |(segment, rest)| (segment, Some(rest)));
-        let mut visit = |child: Value<'t>| match rest {
-            Some(rest) => self.descend(self.layout.unwrap(child), rest, found),
-            None => found.push(self.layout.unwrap(child)),
-        };
-        if segment.contains('*') {
-            value.children().filter(|child| wildcard::matches(segment, &child.key())).for_each(visit);
-        } else if let Some(child) = value.get(segment) {
-            visit(child);
+    /// Adds the values that `segments` name below `value`. Lists need no index.
+    pub fn select<'t>(&self, value: Value<'t>, segments: &[&str], found: &mut impl FnMut(Value<'t>)) {
+        let value = self.layout.unwrap(value);
+        let Some((segment, rest)) = segments.split_first() else { return found(value) };
+        for child in value.children() {
+            if value.kind() == Kind::Array {
+                self.select(child, segments, found);
+            } else if (rest.is_empty() || child.is_container()) && wildcard::matches(segment, &child.key()) {
+                self.select(child, rest, found);
+            }
         }
     }
 
@@ -200,8 +186,9 @@ impl Object {
     }
 }
 
-fn flat_key_matches(pattern: &str, key: &str) -> bool {
+/// Whether `segments` name the dotted key of a flat layout.
+pub fn flat_key_matches(segments: &[&str], key: &str) -> bool {
     let mut names = key.split('.').filter(|segment| !segment.bytes().all(|byte| byte.is_ascii_digit()));
     !key.ends_with(['#', '%'])
-        && pattern.split('.').all(|segment| names.next().is_some_and(|name| wildcard::matches(segment, name)))
+        && segments.iter().all(|segment| names.next().is_some_and(|name| wildcard::matches(segment, name)))
 }

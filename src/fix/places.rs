@@ -143,7 +143,7 @@ pub fn decide(places: &mut [Place], options: &Options) -> anyhow::Result<()> {
         .filter(|place| options.force.iter().any(|pattern| place.is_named_by(pattern)))
         .flat_map(|place| place.secrets.clone())
         .collect();
-    for place in places {
+    for place in places.iter_mut() {
         let (verdict, because) = &worst[&place.group];
         if *verdict == Verdict::Removable || (*verdict == Verdict::OnlyCopy && options.drop_only_copy) {
             place.action = Action::Removed;
@@ -160,5 +160,28 @@ pub fn decide(places: &mut [Place], options: &Options) -> anyhow::Result<()> {
                 (*verdict, format!("It could go from here, but the same secret would stay in {because}."));
         }
     }
+    while withhold_from_shared_block(places) {}
     Ok(())
+}
+
+/// `ignore_changes` holds for every instance of a block, so it would also freeze one whose secret stays and may be rotated.
+fn withhold_from_shared_block(places: &mut [Place]) -> bool {
+    let argument = |place: &Place| {
+        let located = place.located.as_ref().ok()?;
+        let block = located.module.resource_blocks(located.type_name, located.name).next()?;
+        Some((located.module.files[block.file].path.clone(), block.span.start, located.entry.clone()?))
+    };
+    let kept: HashMap<_, _> = places
+        .iter()
+        .filter(|place| place.action == Action::Kept)
+        .filter_map(|place| Some((argument(place)?, place.name())))
+        .collect();
+    let removed = places.iter().filter(|place| place.action == Action::Removed);
+    let withheld: HashMap<_, _> =
+        removed.filter_map(|place| Some((place.group, kept.get(&argument(place)?)?))).collect();
+    for (place, other) in places.iter_mut().filter_map(|place| withheld.get(&place.group).map(|other| (place, other))) {
+        (place.action, place.verdict) = (Action::Kept, Verdict::Unknown);
+        place.reason = format!("It is left alone, since the patch would also stop changes to {other}, which stays.");
+    }
+    !withheld.is_empty()
 }

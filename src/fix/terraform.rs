@@ -11,6 +11,8 @@ use crate::rewrite::mask::Mask;
 pub struct Terraform {
     program: PathBuf,
     folder: PathBuf,
+    /// Fixed at the start, so that a switch in another terminal cannot send the state elsewhere.
+    pub workspace: String,
 }
 
 /// The program failed. What it said is kept apart, to be shown line by line.
@@ -45,7 +47,12 @@ impl Terraform {
                     .into()
             }
         };
-        Ok(Self { program, folder: folder.to_owned() })
+        let mut terraform = Self { program, folder: folder.to_owned(), workspace: String::new() };
+        terraform.workspace =
+            String::from_utf8_lossy(&Self::output(&mut terraform.command(&["workspace", "show"]), &Mask::default())?)
+                .trim()
+                .to_owned();
+        Ok(terraform)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -56,6 +63,7 @@ impl Terraform {
             .env("TF_IN_AUTOMATION", "1")
             .env("TF_INPUT", "0")
             .stdin(Stdio::null());
+        command.envs((!self.workspace.is_empty()).then_some(("TF_WORKSPACE", &self.workspace)));
         command
     }
 
@@ -72,7 +80,11 @@ impl Terraform {
         }
         let mut masked = Vec::new();
         mask.apply(&anstream::adapter::strip_bytes(&output.stderr).into_vec(), &mut masked);
-        Err(Failed { command: name, output: String::from_utf8_lossy(&masked).into_owned() }.into())
+        Err(Failed {
+            command: name,
+            output: String::from_utf8_lossy(&masked).split_inclusive('\n').filter(|line| !is_excerpt(line)).collect(),
+        }
+        .into())
     }
 
     pub fn pull(&self) -> anyhow::Result<Vec<u8>> {
@@ -84,10 +96,10 @@ impl Terraform {
         let mut command = self.command(&["state", "push", "-force=false"]);
         Self::output(command.arg(state), mask).map(drop)
     }
+}
 
-    pub fn workspace(&self) -> anyhow::Result<String> {
-        Ok(String::from_utf8_lossy(&Self::output(&mut self.command(&["workspace", "show"]), &Mask::default())?)
-            .trim()
-            .to_owned())
-    }
+/// A numbered line of source, or a value shown below one. Either may hold a secret that the state does not have.
+fn is_excerpt(line: &str) -> bool {
+    let line = line.strip_prefix('│').unwrap_or(line).trim_start();
+    line.starts_with(['├', '│']) || line.split_once(':').is_some_and(|(number, _)| number.parse::<u32>().is_ok())
 }

@@ -22,12 +22,20 @@ const REFUSED_OPTIONS: [&str; 8] =
     ["refresh", "refresh-only", "target", "exclude", "destroy", "state", "out", "detailed-exitcode"];
 
 pub fn check_plan_arguments(arguments: &[String]) -> anyhow::Result<()> {
+    let from_environment = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"]
+        .map(|name| std::env::var(name).unwrap_or_default())
+        .join(" ")
+        .replace(['"', '\''], "");
     let mut options = arguments
         .iter()
+        .map(String::as_str)
+        .chain(from_environment.split_whitespace())
         .filter(|argument| argument.starts_with('-'))
         .map(|argument| argument.trim_start_matches('-').split('=').next().unwrap_or_default());
     match options.find(|option| REFUSED_OPTIONS.contains(option)) {
-        Some(option) => bail!("-{option} cannot be passed to plan: the check needs a full, refreshed plan"),
+        Some(option) => {
+            bail!("-{option} cannot be passed to plan, here or in TF_CLI_ARGS: the check needs a full, refreshed plan")
+        }
         None => Ok(()),
     }
 }
@@ -48,7 +56,7 @@ pub struct Verifier<'a> {
 
 impl Verifier<'_> {
     pub fn verify(&self, old_state: &str, fix: &Fix) -> anyhow::Result<Verified> {
-        let workspace = self.terraform.workspace()?;
+        let workspace = self.terraform.workspace.clone();
         let scratch = Scratch::new(self.configuration, fix.patch.changes.iter().map(|change| &*change.path))
             .context("cannot make the scratch copy")?;
         let before = self
@@ -76,7 +84,6 @@ impl Verifier<'_> {
                 .current_dir(&scratch.folder)
                 .env("PWD", &scratch.folder)
                 .env("TF_DATA_DIR", scratch.data_folder())
-                .env("TF_WORKSPACE", workspace)
                 .env_remove("TF_ENCRYPTION");
             Terraform::output(command.args(given).args(last), self.mask)
         };

@@ -61,8 +61,13 @@ impl RuleFile {
                     error.to_string().lines().last().unwrap_or_default()
                 ));
             }
-            if token.keywords.is_empty() || token.keywords.iter().any(String::is_empty) {
-                return Err(format!("rule `{}`: it needs a keyword that every match contains", token.id));
+            if token.keywords.is_empty()
+                || token.keywords.iter().any(|keyword| keyword.len() < super::keywords::SHORTEST_KEYWORD)
+            {
+                return Err(format!(
+                    "rule `{}`: it needs a keyword, of three characters or more, that every match contains",
+                    token.id
+                ));
             }
             self.tokens.push(token);
         }

@@ -5,8 +5,10 @@ mod file;
 pub mod fill;
 pub mod general;
 pub mod import;
+mod keywords;
 mod kind;
 pub mod names;
+mod profile;
 mod schema;
 mod token;
 
@@ -19,19 +21,14 @@ use rustc_hash::FxHashMap;
 pub use self::attribute::{Cure, CureKind, Refresh, Rule, Update};
 pub use self::file::RuleError;
 use self::file::RuleFile;
+pub use self::keywords::{Keyword, Keywords};
 pub use self::kind::{Kind, Severity};
 use self::names::Vocabulary;
+pub use self::profile::{Pattern, Profile};
 pub use self::schema::TypeSchema;
-pub use self::token::{Keyword, Keywords, Token};
+pub use self::token::Token;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
-
-/// Everything known about one resource type.
-pub struct Profile {
-    /// The first that applies decides an attribute.
-    pub rules: Vec<&'static Rule>,
-    pub schema: TypeSchema,
-}
 
 pub struct Rules {
     user: RuleFile,
@@ -120,7 +117,7 @@ impl Rules {
         let indexes =
             self.user_schemas.iter().map(String::as_str).chain(built_in_file(&format!("schemas/{provider}.txt")));
         let rules = self.rules_of(|name| name == provider).filter(|rule| rule.covers(type_name)).collect();
-        let profile = Box::leak(Box::new(Profile { rules, schema: TypeSchema::look_up(indexes, type_name) }));
+        let profile = Box::leak(Box::new(Profile::new(rules, TypeSchema::look_up(indexes, type_name))));
         if let Ok(mut profiles) = self.profiles.write() {
             profiles.insert(type_name.to_owned(), profile);
         }

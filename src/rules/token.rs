@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -87,8 +86,14 @@ impl Token {
     pub fn find_all(&self, text: &str) -> Vec<Span> {
         let Ok(regex) = self.regex() else { return Vec::new() };
         let (mut spans, mut from) = (Vec::new(), 0);
-        while let Some(groups) = (from <= text.len()).then(|| regex.captures_at(text.as_bytes(), from)).flatten() {
-            let span = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match()).range();
+        // Finding a group costs far more than finding a match.
+        let next = |from| match regex.captures_len() {
+            1 => regex.find_at(text.as_bytes(), from),
+            _ => regex
+                .captures_at(text.as_bytes(), from)
+                .map(|groups| groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match())),
+        };
+        while let Some(span) = (from <= text.len()).then(|| next(from)).flatten().map(|found| found.range()) {
             // The delimiter after one secret may be the one before the next.
             from = span.end.max(from + 1);
             if text
@@ -99,43 +104,5 @@ impl Token {
             }
         }
         spans
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Keyword {
-    Token(&'static Token),
-    /// Part of a secret-like name.
-    Stem,
-    Url,
-}
-
-/// One search for every literal that makes a closer look worthwhile.
-pub struct Keywords {
-    automaton: AhoCorasick,
-    meanings: Vec<Keyword>,
-}
-
-impl Keywords {
-    pub(super) fn new<'a>(tokens: impl Iterator<Item = &'static Token>, stems: impl Iterator<Item = &'a str>) -> Self {
-        let tokens = tokens
-            .flat_map(|token| token.keywords.iter().map(move |keyword| (keyword.as_str(), Keyword::Token(token))));
-        let (words, meanings): (Vec<&str>, _) = stems
-            .map(|stem| (stem, Keyword::Stem))
-            .chain([("://", Keyword::Url)])
-            .chain(tokens.map(|(word, meaning)| (word as &str, meaning)))
-            .unzip();
-        let automaton = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .prefilter(false)
-            .kind(Some(AhoCorasickKind::DFA))
-            .build(words);
-        Self { automaton: automaton.expect("a few hundred short keywords fit an automaton"), meanings }
-    }
-
-    pub fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = (usize, Keyword)> + 't {
-        self.automaton
-            .find_overlapping_iter(text)
-            .map(|found| (found.start(), self.meanings[found.pattern().as_usize()]))
     }
 }

@@ -73,6 +73,7 @@ impl Sealer {
                 .chain(part.tree.root().subtree().filter(|&value| is_token(value)))
                 .map(|value| value.id),
         );
+        targets.extend(equal_values(part, &found));
         let mut inherited: HashSet<_> = previous.places.keys().cloned().collect();
         for _ in 0..ROUNDS {
             targets.extend(at_bindings(&part.tree, &inherited, &targets));
@@ -114,6 +115,21 @@ fn holders<'t>(tree: &'t Tree, found: &'t Detection) -> impl Iterator<Item = Val
         .iter()
         .map(|hit| (tree.value(hit.place.node), hit.place.in_key))
         .map(|(value, in_key)| value.parent().filter(|_| in_key).unwrap_or(value))
+}
+
+/// Copies of secrets that are too short to trace. Sealing a coincidence does no harm.
+fn equal_values(part: &Part, found: &Detection) -> Vec<NodeId> {
+    let secrets: HashSet<_> = found
+        .secrets
+        .credentials()
+        .map(|(_, secret)| secret.text.expose())
+        .filter(|text| (4..24).contains(&text.len()))
+        .collect();
+    let values = part.objects.iter().flat_map(|object| part.tree.value(object.value).subtree());
+    values
+        .filter(|value| !value.is_container() && value.raw().len() < 24 && secrets.contains(value.raw()))
+        .map(|value| value.id)
+        .collect()
 }
 
 fn everything(part: &Part) -> BTreeSet<NodeId> {

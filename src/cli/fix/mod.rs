@@ -67,7 +67,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 fn execute(args: &Args) -> anyhow::Result<()> {
     let (_, rules) = args.rules.load()?;
-    verify::check_plan_arguments(&args.plan_arguments)?;
+    if args.push {
+        verify::check_plan_arguments(&args.plan_arguments)?;
+    }
     if args.output.as_deref() == Some(Path::new("-")) {
         bail!("the fixed state still holds the secrets that were kept, so it is written only to a file");
     }
@@ -102,6 +104,12 @@ fn execute(args: &Args) -> anyhow::Result<()> {
             show::table(&fix, &diff, terminal::width(), out)
         }
     })?;
+    for change in fix.patch.changes.iter().filter(|change| !change.path.starts_with(&configuration.folder)) {
+        terminal::warning(&format!(
+            "{} is outside the root module: any other configuration that calls it will ignore the argument too",
+            change.path.display()
+        ));
+    }
     if let Some(path) = &args.patch {
         terminal::deliver(Some(path), diff.text.as_bytes())?;
         terminal::note(&format!(

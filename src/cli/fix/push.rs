@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, bail};
 
 use super::Args;
+use crate::backend::child;
 use crate::cli::terminal;
 use crate::detect::Detector;
 use crate::document::{self, Document};
@@ -18,7 +19,14 @@ use crate::fix::verify::Verifier;
 use crate::private_file;
 use crate::rewrite::mask::{self, Mask};
 use crate::rules::Rules;
+use crate::seal::Sealer;
+use crate::seal::keys::Recipients;
 use crate::source::{Content, Filter, Naming, files};
+
+#[cfg(unix)]
+const HANG_UP: Option<i32> = Some(signal_hook::consts::SIGHUP);
+#[cfg(not(unix))]
+const HANG_UP: Option<i32> = None;
 
 pub fn push(
     args: &Args,
@@ -33,14 +41,15 @@ pub fn push(
     }
     // Ctrl-C also stops Terraform; we go on only to remove the scratch copy.
     let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+    let hang_up = HANG_UP.filter(|_| !child::ignores_hang_up());
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM].into_iter().chain(hang_up) {
         signal_hook::flag::register(signal, interrupted.clone())?;
     }
     let old_state = state.main().tree.text();
     let backup = configuration
         .folder
         .join(format!("terraform.tfstate.tfscrub-{}.backup", jiff::Timestamp::now().as_millisecond()));
-    private_file::create(&backup, old_state.as_bytes())
+    private_file::create(&backup, backup_text(old_state, rules)?.as_bytes())
         .with_context(|| format!("nothing was changed: cannot save {}", backup.display()))?;
     terminal::note(&format!("saved the previous state in {}", backup.display()));
     let mut secrets = mask::Secrets::default();
@@ -74,6 +83,16 @@ pub fn push(
     terminal::note("  git history, CI artifacts and saved plans, if a state or plan ever went there");
     terminal::note("a secret that anyone could read there is exposed: rotate it");
     Ok(())
+}
+
+/// Under `tfscrub run` the state is sealed at rest, and so is its backup.
+fn backup_text(state: &str, rules: &'static Rules) -> anyhow::Result<String> {
+    let Ok(recipients) = std::env::var(child::RECIPIENTS_VARIABLE) else { return Ok(state.to_owned()) };
+    let recipients =
+        Recipients::parse(&recipients.split(' ').map(str::to_owned).collect::<Vec<_>>()).map_err(anyhow::Error::msg)?;
+    Ok(Sealer { recipients, all: true, drop_recipients: false, rules }
+        .seal(state.as_bytes(), &Default::default())?
+        .text)
 }
 
 fn confirm() -> anyhow::Result<()> {
