@@ -1,6 +1,13 @@
 //! Patterns in which `*` is the only special character, since addresses are full of `[` and `"`.
 
+#[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
+    // Most calls are settled by the last byte.
+    pattern.bytes().next_back().is_none_or(|last| last == b'*' || text.bytes().next_back() == Some(last))
+        && fits(pattern, text)
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
     let is_star = |byte: u8| byte == b'*';
     let Some((first, last)) = pattern.bytes().position(is_star).zip(pattern.bytes().rposition(is_star)) else {
         return pattern == text;

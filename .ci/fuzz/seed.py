@@ -26,7 +26,9 @@ def documents() -> Iterator[bytes]:
         document = json.loads(path.read_text())
         yield json.dumps(document).encode()
         for section in ("resources", "resource_changes"):
-            small = {k: v for k, v in document.items() if not isinstance(v, dict | list)}
+            small = {
+                k: v for k, v in document.items() if not isinstance(v, dict | list)
+            }
             for item in document.get(section, []):
                 text = json.dumps(small | {section: [item]})
                 yield text.replace('"id": "', '"password": "§", "id": "').encode()
@@ -52,7 +54,9 @@ def plans() -> Iterator[bytes]:
 
 def configurations() -> Iterator[bytes]:
     for path in FIXTURES.rglob("*.tf"):
-        yield from (b"resource" + piece for piece in path.read_bytes().split(b"\nresource")[1:])
+        yield from (
+            b"resource" + piece for piece in path.read_bytes().split(b"\nresource")[1:]
+        )
     yield 'resource "a" "b" {\n  c = "§"\n  lifecycle {\n    ignore_changes = [d]\n  }\n}'.encode()
     yield '{"resource": {"a": {"b": {"c": "${d.e}§", "lifecycle": {"ignore_changes": []}}}}}'.encode()
 

@@ -99,10 +99,19 @@ pub struct Run {
     pub text: String,
 }
 
-/// The first run at or after `from` that encodes text.
-pub fn find(text: &str, mut from: usize) -> Result<Option<Run>, Limit> {
+/// The runs that encode text, in order. A limit ends them.
+pub fn runs(text: &str) -> impl Iterator<Item = Result<Run, Limit>> {
+    let (mut from, mut failed_block_end) = (0, 0);
+    std::iter::from_fn(move || {
+        let run = find(text, from, &mut failed_block_end).transpose()?;
+        from = run.as_ref().map_or(text.len(), |run| run.span.end);
+        Some(run)
+    })
+}
+
+/// A wrapped block that failed as a whole is not tried again from each of its lines, which would be quadratic.
+fn find(text: &str, mut from: usize, failed_block_end: &mut usize) -> Result<Option<Run>, Limit> {
     let bytes = text.as_bytes();
-    let mut failed_block_end = 0;
     while from + SHORTEST_RUN <= bytes.len() {
         if let Some(last_other) = bytes[from..from + SHORTEST_RUN].iter().rposition(|&byte| !in_alphabet(byte)) {
             from += last_other + 1;
@@ -110,14 +119,14 @@ pub fn find(text: &str, mut from: usize) -> Result<Option<Run>, Limit> {
         }
         let end = run_end(bytes, from + SHORTEST_RUN);
         let attempt = |span: Span| Ok(decode(&text[span.clone()])?.map(|(packing, text)| Run { span, packing, text }));
-        if from >= failed_block_end && end - from >= SHORTEST_WRAPPED_LINE {
+        if from >= *failed_block_end && end - from >= SHORTEST_WRAPPED_LINE {
             let (full_lines, with_tail) = block_ends(bytes, from, end);
             for block_end in [with_tail, full_lines].into_iter().filter(|&block_end| block_end > end) {
                 if let Some(run) = attempt(from..padded_end(bytes, block_end))? {
                     return Ok(Some(run));
                 }
             }
-            failed_block_end = with_tail;
+            *failed_block_end = with_tail;
         }
         // A path or a prefix such as `token-` in front shares the alphabet.
         let prefixes =
@@ -179,7 +188,7 @@ mod tests {
         let plain = "a line of an ordinary script\n".repeat(7);
         let block = encode_like(&format!("{0}\r\n  {0}", "A".repeat(76)), Packing::Utf8, &plain);
         let text = format!("content: |\n  {block}\nnext: 1");
-        let run = find(&text, 0).unwrap().unwrap();
+        let run = runs(&text).next().unwrap().unwrap();
         assert_eq!((run.text.as_str(), &text[run.span]), (plain.as_str(), block.as_str()));
     }
 
@@ -187,13 +196,13 @@ mod tests {
     fn reads_each_packing() {
         for packing in [Packing::Utf8, Packing::Utf16, Packing::Gzip] {
             let text = format!("/path/{}", encode_like("AAAA", packing, "Write-Host héllo"));
-            let run = find(&text, 0).unwrap().unwrap();
+            let run = runs(&text).next().unwrap().unwrap();
             assert_eq!((run.packing, run.text.as_str()), (packing, "Write-Host héllo"));
         }
     }
 
     #[test]
     fn passes_over_ids() {
-        assert!(find("subnet-0a1b2c3d4e5f60718 4f1c0d9be2a84c7f8a3b6d5e9c0f1a2b", 0).unwrap().is_none());
+        assert!(runs("subnet-0a1b2c3d4e5f60718 4f1c0d9be2a84c7f8a3b6d5e9c0f1a2b").next().is_none());
     }
 }

@@ -102,7 +102,7 @@ pub struct Offsets<'a> {
 }
 
 impl Offsets<'_> {
-    pub fn to_raw(&mut self, decoded: usize) -> usize {
+    pub fn advance_to(&mut self, decoded: usize) -> usize {
         while let Some((at, (length, character))) =
             self.upcoming.filter(|&(at, _)| self.decoded_at + at - self.raw_at < decoded)
         {
@@ -184,7 +184,7 @@ mod tests {
         ] {
             assert_eq!(escape.decode(raw), "\t<é>\n");
             let mut offsets = escape.offsets(raw);
-            assert_eq!(&raw[offsets.to_raw(1)..offsets.to_raw(5)], raw_middle);
+            assert_eq!(&raw[offsets.advance_to(1)..offsets.advance_to(5)], raw_middle);
         }
     }
 

@@ -29,7 +29,7 @@ pub fn parse(text: &str) -> Result<Tree<'_>, Error> {
 /// The nodes of a whole text, for a caller that goes on to give the tree ownership of it.
 pub fn index(text: &str) -> Result<Builder, Error> {
     let mut lexer = Lexer { bytes: text.as_bytes(), at: 0 };
-    let builder = lexer.document()?;
+    let builder = lexer.document(Builder::for_text(text.len()))?;
     match lexer.skip_space() {
         None => Ok(builder),
         Some(_) => Err(Error { offset: lexer.at, fault: Fault::Trailing }),
@@ -39,7 +39,7 @@ pub fn index(text: &str) -> Result<Builder, Error> {
 /// The length of the JSON value that `text` starts with.
 pub fn prefix_len(text: &str) -> Result<usize, Error> {
     let mut lexer = Lexer { bytes: text.as_bytes(), at: 0 };
-    lexer.document().map(|_| lexer.at)
+    lexer.document(Builder::default()).map(|_| lexer.at)
 }
 
 struct Lexer<'a> {
@@ -50,8 +50,7 @@ struct Lexer<'a> {
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 impl Lexer<'_> {
-    fn document(&mut self) -> Result<Builder, Error> {
-        let mut builder = Builder::default();
+    fn document(&mut self, mut builder: Builder) -> Result<Builder, Error> {
         loop {
             let key = if builder.container() == Some(Kind::Object) { self.key()? } else { Token::default() };
             if self.value(key, &mut builder)? {
@@ -133,7 +132,7 @@ impl Lexer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<Token, Error> {
         self.at += 1;
         let (start, mut escape) = (self.at, None);

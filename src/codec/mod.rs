@@ -43,7 +43,7 @@ impl Layer {
             Encoding::Escaped(escape) => {
                 let mut offsets = escape.offsets(raw);
                 for edit in &mut edits {
-                    let (start, end) = (offsets.to_raw(edit.span.start), offsets.to_raw(edit.span.end));
+                    let (start, end) = (offsets.advance_to(edit.span.start), offsets.advance_to(edit.span.end));
                     edit.span = self.span.start + start..self.span.start + end;
                     edit.text = escape.encode(std::mem::take(&mut edit.text));
                 }

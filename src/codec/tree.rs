@@ -58,6 +58,11 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// Room for the values of `bytes` of a typical state, so that the list is rarely moved.
+    pub fn for_text(bytes: usize) -> Self {
+        Self { nodes: Vec::with_capacity(bytes / 36), open: Vec::new() }
+    }
+
     #[inline]
     pub fn leaf(&mut self, key: Token, kind: Kind, value: Token) {
         let id = self.nodes.len() as NodeId;
@@ -130,6 +135,19 @@ impl<'a> Tree<'a> {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The scalar or the key that `offset` lies in, and whether it is the key.
+    pub fn scalar_at(&self, offset: usize) -> Option<(NodeId, Token, bool)> {
+        let index = self
+            .nodes
+            .partition_point(|node| (if node.has_key { node.key_start } else { node.start }) as usize <= offset)
+            .checked_sub(1)?;
+        let value = self.value(index as NodeId);
+        let tokens = [(value.key_token(), true), (Some(value.token()).filter(|_| !value.is_container()), false)];
+        tokens
+            .into_iter()
+            .find_map(|(token, in_key)| Some((value.id, token.filter(|token| token.span().contains(&offset))?, in_key)))
     }
 
     pub fn root(&self) -> Value<'_> {

@@ -158,6 +158,13 @@ fn separator<'t>(before: &str, name: &str, after: &'t str, starts_line: bool) ->
 
 /// An unquoted value. In a settings file it runs to the end of its line.
 fn bare<'t>(rest: &'t str, before: &str, whole_line: bool, names: &Vocabulary) -> Option<&'t str> {
+    // A long run of `name=name=…` is dismissed by its start, not read to its end for each name.
+    if rest
+        .get(..LONGEST_NAME)
+        .is_some_and(|start| !start.contains([' ', '\n', '"', '\'', ';', '&', ',']) && is_code(start, names))
+    {
+        return None;
+    }
     let line = rest.split(['\n', '\r']).next()?;
     // A backslash that touches the value continues it on the next line.
     if line.ends_with('\\') && line.len() > 1 && !line.contains(' ') {

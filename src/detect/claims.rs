@@ -60,6 +60,10 @@ pub fn on(object: &Object, tree: &Tree, rules: &'static Rules) -> Vec<(NodeId, C
         .into_iter()
         .flat_map(|profile| tree.value(object.value).children().map(move |attribute| (profile, attribute)))
     {
+        let length = attribute.key_token().map_or(0, |key| key.span().len());
+        if attribute.is_empty() && object.layout != Layout::Flat && !profile.has_name_of_length(length) {
+            continue;
+        }
         let name = attribute.key();
         let mut claim = |pattern: &Pattern, value: Value| {
             if pattern.rule.is_none_or(|rule| applies(rule, |name| object.sibling(value, name))) {

@@ -1,16 +1,13 @@
 //! The second pass: every other place from which a known secret can be read or guessed.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use rustc_hash::{FxHashMap, FxHashSet};
-use sha2::Digest;
 
 use super::hit::Slice;
 use super::needles::Needle;
 use super::secrets::SHORTEST_KEY_LINE;
 use super::shape::{self, Shape};
-use super::{Detection, Evidence, Needles, Place, Reading, SecretId, judge};
-use crate::codec::tree::Kind as ValueKind;
+use super::{Detection, Evidence, Needles, Place, Reading, judge};
+use crate::codec::tree::{Kind as ValueKind, Token, Tree};
 use crate::codec::{Encoding, Escape, Layer};
 use crate::document::{Document, Subject};
 use crate::plaintext::Plaintext;
@@ -28,36 +25,37 @@ pub fn trace(document: &Document, rules: &'static Rules, generated: &[Place], fo
     let names = &rules.names;
     ingredients(document, names, generated, found);
     let needles = needles(found, names);
-    let mut digests = Vec::new();
-    // Readings made here, by undoing escapes throughout a text, are searched in turn.
-    let mut next_reading = 0;
     let first_pass_readings = found.readings.len();
     for (part, tree) in (0..).zip(document.parts.iter().map(|part| &part.tree)) {
+        search_file(&needles, part, tree, names, found);
         let text = Slice::whole(tree.text(), None);
-        for value in tree.root().subtree() {
-            let place = Place { part, node: value.id, in_key: false };
-            if let Some(key) = value.key_token().filter(|key| key.escape.is_none()) {
-                search(&needles, text.part(key.span()), Place { in_key: true, ..place }, names, found);
-            }
-            if value.kind() == ValueKind::String && value.token().escape.is_none() {
-                let slice = text.part(value.token().span());
-                search(&needles, slice, place, names, found);
-                undo_escapes(slice, place, found);
-                digests.extend(as_digest(slice).map(|digest| (place, digest)));
+        let place = |node| Place { part, node, in_key: false };
+        let mut from = 0;
+        while let Some(at) = memchr::memchr3(b'%', b'&', b'\\', &tree.text().as_bytes()[from..]).map(|at| from + at) {
+            let holder = tree.scalar_at(at);
+            from = holder.map_or(at + 1, |(_, token, _)| token.end as usize);
+            if let Some((node, token, false)) = holder.filter(|(_, token, _)| token.escape.is_none()) {
+                undo_escapes(text.part(token.span()), place(node), found);
             }
         }
     }
-    while let Some(reading) = found.readings.get(next_reading) {
-        let (text, place) = (reading.text.clone(), reading.place);
-        let slice = Slice::whole(text.expose(), Some(next_reading as u32));
-        search(&needles, slice, place, names, found);
-        if next_reading < first_pass_readings {
-            undo_escapes(slice, place, found);
+    // Readings made here, by undoing escapes throughout a text, are searched in turn.
+    let (mut next, mut fruitless) = (0, FxHashSet::default());
+    while let Some(reading) = found.readings.get(next) {
+        // The readings of a repeated string share their text.
+        if !fruitless.contains(&reading.text.expose().as_ptr()) {
+            let (text, place, before) = (reading.text.clone(), reading.place, (found.hits.len(), found.readings.len()));
+            let slice = Slice::whole(text.expose(), Some(next as u32));
+            search(&needles, slice, place, names, found);
+            if next < first_pass_readings {
+                undo_escapes(slice, place, found);
+            }
+            fruitless.extend((before == (found.hits.len(), found.readings.len())).then(|| text.expose().as_ptr()));
         }
-        next_reading += 1;
+        next += 1;
     }
     found.needles = needles;
-    match_digests(document, digests, found);
+    super::digests::trace(document, found);
 }
 
 /// A marked number is not text, so its copies are the numbers equal to it.
@@ -108,32 +106,41 @@ fn needles(found: &Detection, names: &Vocabulary) -> Needles {
     Needles::new(whole.into_iter().chain(lines))
 }
 
-#[inline]
-fn search(needles: &Needles, slice: Slice, place: Place, names: &Vocabulary, found: &mut Detection) {
-    if slice.text.len() < super::needles::SHORTEST {
-        return;
-    }
-    // A key's lines also hold its public half, and a header that all keys of its kind share.
-    let mut is_key_material = None;
-    let mut holds_keys = || {
-        *is_key_material.get_or_insert_with(|| {
-            slice.text.contains("PRIVATE KEY")
-                || names.public.iter().any(|start| start.len() > 7 && slice.text.contains(start.as_str()))
-        })
-    };
-    let outcome = needles.find(slice.text, |span, needle| {
-        if !(needle.is_line && holds_keys()) {
-            found.hits.push(slice.part(span).hit(
-                place,
-                needle.secret,
-                found.secrets.get(needle.secret).kind,
-                Evidence::Copy,
-            ));
+/// One sweep over the whole file is quicker than one for each of its strings. Escaped strings are searched as readings.
+fn search_file(needles: &Needles, part: u32, tree: &Tree, names: &Vocabulary, found: &mut Detection) {
+    let mut key_material = (0, false);
+    let outcome = needles.find(tree.text(), |span, needle| {
+        let is_within = |token: &Token| token.escape.is_none() && span.end <= token.end as usize;
+        let Some((node, token, in_key)) = tree.scalar_at(span.start).filter(|(_, token, _)| is_within(token)) else {
+            return;
+        };
+        if needle.is_line && key_material.0 != token.end {
+            key_material = (token.end, holds_keys(&tree.text()[token.span()], names));
+        }
+        if !(needle.is_line && key_material.1) && (in_key || tree.value(node).kind() == ValueKind::String) {
+            add_copy(Slice::whole(tree.text(), None).part(span), Place { part, node, in_key }, needle, found);
         }
     });
-    if let Err(limit) = outcome {
-        found.reach(limit);
-    }
+    outcome.err().into_iter().for_each(|limit| found.reach(limit));
+}
+
+fn search(needles: &Needles, slice: Slice, place: Place, names: &Vocabulary, found: &mut Detection) {
+    let mut key_material = None;
+    let outcome = needles.find(slice.text, |span, needle| {
+        if !(needle.is_line && *key_material.get_or_insert_with(|| holds_keys(slice.text, names))) {
+            add_copy(slice.part(span), place, needle, found);
+        }
+    });
+    outcome.err().into_iter().for_each(|limit| found.reach(limit));
+}
+
+/// A key's lines also hold its public half, and a header that all keys of its kind share.
+fn holds_keys(text: &str, names: &Vocabulary) -> bool {
+    text.contains("PRIVATE KEY") || names.public.iter().any(|start| start.len() > 7 && text.contains(start.as_str()))
+}
+
+fn add_copy(slice: Slice, place: Place, needle: Needle, found: &mut Detection) {
+    found.hits.push(slice.hit(place, needle.secret, found.secrets.get(needle.secret).kind, Evidence::Copy));
 }
 
 /// The first pass decodes words and quoted strings; a secret can also be escaped in the middle of any text.
@@ -197,52 +204,5 @@ fn ingredients(document: &Document, names: &Vocabulary, generated: &[Place], fou
         let slice =
             Slice::whole(document.parts[place.part as usize].tree.text(), None).part(value(*place).token().span());
         found.hits.push(slice.hit(*place, secret, found.secrets.get(secret).kind, Evidence::Copy));
-    }
-}
-
-/// The bytes of a value that could be an MD5, SHA-1, SHA-256 or SHA-512 digest.
-#[inline]
-fn as_digest(slice: Slice) -> Option<Vec<u8>> {
-    match slice.text.len() {
-        32 | 40 | 64 | 128 if slice.text.as_bytes()[..4].iter().all(u8::is_ascii_hexdigit) => {
-            hex::decode(slice.text).ok()
-        }
-        24 | 28 | 44 | 88 if slice.text.ends_with('=') => STANDARD.decode(slice.text).ok(),
-        _ => None,
-    }
-}
-
-/// Finds the digests of each secret, and of each text that holds one.
-fn match_digests(document: &Document, digests: Vec<(Place, Vec<u8>)>, found: &mut Detection) {
-    let lengths: FxHashSet<_> = digests.iter().map(|(_, digest)| digest.len()).collect();
-    if lengths.is_empty() {
-        return;
-    }
-    let value = |place: Place| document.parts[place.part as usize].tree.value(place.node);
-    let mut texts = FxHashMap::<&str, SecretId>::default();
-    for hit in found.hits.iter().filter(|hit| hit.kind.severity.is_secret()) {
-        texts.entry(found.secrets.get(hit.secret).text.expose()).or_insert(hit.secret);
-        let layers = std::iter::successors(hit.reading, |&id| found.readings[id as usize].parent)
-            .map(|id| found.readings[id as usize].text.expose());
-        let outermost = Some(value(hit.place)).filter(|value| value.token().escape.is_none()).map(|value| value.raw());
-        // Hashing a long text once for each of its hits would be quadratic.
-        for text in layers.chain(outermost).filter(|text| text.len() < 1 << 16) {
-            texts.entry(text).or_insert(hit.secret);
-        }
-    }
-    let mut known = FxHashSet::default();
-    for (text, length) in texts.keys().flat_map(|text| lengths.iter().map(move |length| (text, length))) {
-        known.insert(match length {
-            16 => md5::Md5::digest(text).to_vec(),
-            20 => sha1::Sha1::digest(text).to_vec(),
-            32 => sha2::Sha256::digest(text).to_vec(),
-            _ => sha2::Sha512::digest(text).to_vec(),
-        });
-    }
-    for (place, _) in digests.iter().filter(|(_, digest)| known.contains(digest)) {
-        let slice =
-            Slice::whole(document.parts[place.part as usize].tree.text(), None).part(value(*place).token().span());
-        let secret = found.secrets.add(slice.text, general::DIGEST, Evidence::Digest);
-        found.hits.push(slice.hit(*place, secret, general::DIGEST, Evidence::Digest));
     }
 }

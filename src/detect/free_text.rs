@@ -68,18 +68,16 @@ impl Walker<'_> {
     }
 
     fn base64_runs(&mut self, slice: Slice) {
-        let mut from = 0;
-        while !self.is_exhausted() {
-            let run = match base64::find(slice.text, from) {
-                Ok(Some(run)) => run,
-                Ok(None) => return,
+        for run in base64::runs(slice.text) {
+            let run = match run {
+                Ok(_) if self.is_exhausted() => return,
+                Ok(run) => run,
                 Err(limit) => return self.found.reach(limit),
             };
             let is_basic = slice.text.as_bytes()[..run.span.start]
                 .last_chunk::<6>()
                 .is_some_and(|word| word.eq_ignore_ascii_case(b"basic "));
             let context = Context::named(if is_basic { NameClass::Token } else { NameClass::Neutral });
-            from = run.span.end;
             self.decoded(slice.part(run.span), Encoding::Base64(run.packing), &run.text, |walker, inner| {
                 walker.login_or_value(inner, context)
             });

@@ -5,6 +5,7 @@
 mod assignments;
 mod claims;
 mod copies;
+mod digests;
 pub mod examples;
 mod exposure;
 mod free_text;

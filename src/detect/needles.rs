@@ -34,6 +34,37 @@ fn word(bytes: &[u8]) -> u64 {
     bytes.first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk))
 }
 
+/// The positions at which a needle may start.
+struct Starts<'a> {
+    needles: &'a Needles,
+    bytes: &'a [u8],
+    next_probe: usize,
+    pending: Span,
+}
+
+impl Iterator for Starts<'_> {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        if self.pending.is_empty() {
+            let (needles, mut probe) = (self.needles, self.next_probe);
+            let may_cover = |gram: u64| {
+                let bit = needles.bit(gram);
+                needles.filter[bit / 64] & (1 << (bit % 64)) != 0
+            };
+            while self.bytes.get(probe..probe + 8).is_some_and(|gram| !may_cover(word(gram))) {
+                probe += STRIDE;
+            }
+            // The last few positions are not filtered.
+            self.next_probe = probe + STRIDE;
+            self.pending =
+                probe.saturating_sub(STRIDE - 1)..(probe + 1).min((self.bytes.len() + 1).saturating_sub(SHORTEST));
+        }
+        self.pending.next()
+    }
+}
+
 impl Needles {
     /// Of needles with the same text, the first counts.
     pub fn new(needles: impl IntoIterator<Item = (Plaintext, Needle)>) -> Self {
@@ -77,14 +108,7 @@ impl Needles {
         }
         let bytes = text.as_bytes();
         let (mut budget, mut previous) = (bytes.len() * 256 + (1 << 20), 0..0);
-        let may_cover = |gram: &[u8]| {
-            let bit = self
-                .bit(u64::from(u32::from_le_bytes([gram[0], gram[1], gram[2], gram[3]])) | u64::from(gram[4]) << 32);
-            self.filter[bit / 64] & (1 << (bit % 64)) != 0
-        };
-        let mut probes = bytes.windows(SHORTEST - STRIDE + 1).step_by(STRIDE).enumerate();
-        let starts = std::iter::from_fn(|| probes.find(|(_, gram)| may_cover(gram)))
-            .flat_map(|(probe, _)| (probe * STRIDE).saturating_sub(STRIDE - 1)..=probe * STRIDE);
+        let starts = Starts { needles: self, bytes, next_probe: 0, pending: 0..0 };
         for at in starts {
             let head = word(&bytes[at..]);
             for &length in

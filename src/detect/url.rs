@@ -28,10 +28,8 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     };
     let after_port = password.trim_start_matches(|character: char| character.is_ascii_digit());
     let is_port = after_port.len() < password.len() && after_port.starts_with(['/', '?', ',', ';']);
-    let is_login = !user.contains(['/', '?', '['])
-        && !is_port
-        && !host.starts_with("sha256:")
-        && !(user.contains('@') && password.contains('/'));
+    let is_path = user.contains(['/', '?', '[']) || (user.contains('@') && password.contains('/'));
+    let is_login = !(is_path || is_port || host.starts_with("sha256:"));
     is_login.then(|| span_in(text, password))
 }
 

@@ -131,7 +131,7 @@ fn resource_change(message: &Message) -> Option<Value> {
     let block = address::without_keys(&full);
     let mut names = block.rsplit('.').skip(1);
     let type_name = names.next().unwrap_or_default();
-    let is_data = names.next() == Some("data") && names.count() % 2 == 0;
+    let is_data = names.next() == Some("data") && names.count().is_multiple_of(2);
     let mode = if is_data { "data" } else { "managed" };
     let mut resource = json!({"address": full, "mode": mode, "type": type_name, "change": change(&message.message(9)?)?, "other": message.rest(&[7, 9, 13])});
     if !deposed.is_empty() {

@@ -11,27 +11,37 @@ use crate::finding::{Cause, Finding, Problem};
 use crate::settings_file::{self, Version1};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let totals = serde_json::json!({
-        "by_state": summary::totals(&report.findings, |finding| &finding.source),
-        "by_rule": summary::totals(&report.findings, |finding| &finding.rule),
-    });
-    let head = serde_json::json!({"version": Version1, "key_id": report.key_id, "shard": report.shard}).to_string();
-    write!(out, "{}", head.strip_suffix('}').unwrap_or(&head))?;
-    // An element a line keeps a large report small, and still easy to read and to diff.
-    list(out, "findings", &report.findings)?;
-    list(out, "accepted", &report.accepted)?;
-    list(out, "secrets", &rotation::list(report))?;
-    list(out, "sources", &report.sources)?;
-    list(out, "errors", &report.errors)?;
-    list(out, "warnings", &report.warnings)?;
-    writeln!(
-        out,
-        ",\n\"totals\":{},\n\"summary\":{}}}",
-        inert_json(&totals.to_string()),
-        serde_json::to_string(&Summary::of(report))?
-    )
+    std::thread::scope(|scope| {
+        let derived = || -> io::Result<Vec<u8>> {
+            let totals = serde_json::json!({
+                "by_state": summary::totals(&report.findings, |finding| &finding.source),
+                "by_rule": summary::totals(&report.findings, |finding| &finding.rule),
+            });
+            let mut text = Vec::new();
+            list(&mut text, "secrets", &rotation::list(report))?;
+            write!(text, ",\n\"totals\":{}", inert_json(&totals.to_string()))?;
+            Ok(text)
+        };
+        // In a large report, working these out takes as long as writing the findings.
+        let helper = (report.findings.len() > 1000).then(|| scope.spawn(derived));
+        let head = serde_json::json!({"version": Version1, "key_id": report.key_id, "shard": report.shard}).to_string();
+        write!(out, "{}", head.strip_suffix('}').unwrap_or(&head))?;
+        list(out, "findings", &report.findings)?;
+        list(out, "accepted", &report.accepted)?;
+        list(out, "sources", &report.sources)?;
+        list(out, "errors", &report.errors)?;
+        list(out, "warnings", &report.warnings)?;
+        let summary = serde_json::to_string(&Summary::of(report))?;
+        out.write_all(
+            &helper.map_or_else(derived, |helper| {
+                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })?,
+        )?;
+        writeln!(out, ",\n\"summary\":{summary}}}")
+    })
 }
 
+/// An element a line keeps a large report small, and still easy to read and to diff.
 fn list<T: Serialize>(out: &mut dyn Write, name: &str, items: &[T]) -> io::Result<()> {
     write!(out, ",\n\"{name}\":[")?;
     let mut line = Vec::new();
@@ -39,7 +49,7 @@ fn list<T: Serialize>(out: &mut dyn Write, name: &str, items: &[T]) -> io::Resul
         line.clear();
         line.extend(if index == 0 { "\n " } else { ",\n " }.as_bytes());
         serde_json::to_writer(&mut line, item)?;
-        out.write_all(inert_json(&String::from_utf8_lossy(&line)).as_bytes())?;
+        out.write_all(inert_json(str::from_utf8(&line).map_err(io::Error::other)?).as_bytes())?;
     }
     out.write_all(b"]")
 }

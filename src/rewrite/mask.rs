@@ -109,16 +109,10 @@ impl Mask {
                 edits.extend(layer.lift(text, &decoded, self.edits(&decoded, depth - 1)));
             }
         }
-        let mut from = 0;
-        loop {
-            match base64::find(text, from) {
-                Ok(Some(run)) => {
-                    from = run.span.end;
-                    edits.extend((!self.edits(&run.text, depth - 1).is_empty()).then(|| hide(run.span)));
-                }
-                Ok(None) => return merged(edits),
-                Err(_) => return everything(),
-            }
+        for run in base64::runs(text) {
+            let Ok(run) = run else { return everything() };
+            edits.extend((!self.edits(&run.text, depth - 1).is_empty()).then(|| hide(run.span)));
         }
+        merged(edits)
     }
 }

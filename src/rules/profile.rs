@@ -48,10 +48,15 @@ impl Profile {
         Self { rules, schema, patterns, by_name, name_lengths, with_wildcard }
     }
 
+    #[inline]
+    pub fn has_name_of_length(&self, length: usize) -> bool {
+        self.name_lengths >> (length % 64) & 1 == 1
+    }
+
     /// The patterns that start with exactly this top-level attribute.
     #[inline]
     pub fn starting_at(&self, name: &str) -> impl Iterator<Item = &Pattern> + use<'_> {
-        let ranks = (self.name_lengths >> (name.len() % 64) & 1 == 1).then(|| self.by_name.get(name)).flatten();
+        let ranks = self.has_name_of_length(name.len()).then(|| self.by_name.get(name)).flatten();
         ranks.map_or(&[][..], Vec::as_slice).iter().map(|&rank| &self.patterns[rank])
     }
 

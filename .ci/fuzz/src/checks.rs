@@ -19,7 +19,8 @@ use crate::{codec, settings_file};
 
 const SECRET: &str = "made-up-Zq81-xLp4Tw";
 static RULES: LazyLock<&Rules> = LazyLock::new(|| Rules::load(&[], &[]).expect("the built-in rules load"));
-static IDENTITIES: LazyLock<Identities> = LazyLock::new(|| Identities::parse(keys::generate().0.expose_secret()).expect("a new identity parses"));
+static IDENTITIES: LazyLock<Identities> =
+    LazyLock::new(|| Identities::parse(keys::generate().0.expose_secret()).expect("a new identity parses"));
 
 fn planted(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace('§', SECRET)
@@ -77,7 +78,12 @@ pub fn sealed(bytes: &[u8]) {
     let text = planted(bytes);
     quietly(seal::open(text.as_bytes(), &IDENTITIES));
     quietly(Previous::unopened(text.as_bytes()));
-    let sealer = Sealer { recipients: IDENTITIES.recipients(), all: bytes.len().is_multiple_of(3), drop_recipients: false, rules: &RULES };
+    let sealer = Sealer {
+        recipients: IDENTITIES.recipients(),
+        all: bytes.len().is_multiple_of(3),
+        drop_recipients: false,
+        rules: &RULES,
+    };
     let Some(sealed) = quietly(sealer.seal(text.as_bytes(), &Previous::default())) else { return };
     assert!(seal::open(sealed.text.as_bytes(), &IDENTITIES).is_ok_and(|opened| opened.bytes() == text.as_bytes()));
     let mut changed = sealed.text.clone().into_bytes();
@@ -87,7 +93,8 @@ pub fn sealed(bytes: &[u8]) {
 }
 
 pub fn hcl(bytes: &[u8]) {
-    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().expect("there is a temporary folder"));
+    static FOLDER: LazyLock<tempfile::TempDir> =
+        LazyLock::new(|| tempfile::tempdir().expect("there is a temporary folder"));
     let name = if bytes.starts_with(b"{") { "main.tf.json" } else { "main.tf" };
     let read = |text: &str| {
         let path = FOLDER.path().join(name);
@@ -99,8 +106,13 @@ pub fn hcl(bytes: &[u8]) {
     let Some(module) = read(&planted(bytes)) else { return };
     let file = &module.files[0];
     for (index, block) in module.blocks.iter().enumerate().filter(|(_, block)| block.kind == "resource").take(2) {
-        let Some(lifecycle) = Lifecycle::of(file, block).filter(|lifecycle| !lifecycle.covers("added")) else { continue };
-        let patched = read(&codec::splice(&file.text, &[lifecycle.add(&["added"], |_| true)])).expect("the patch keeps it valid");
-        assert!(Lifecycle::of(&patched.files[0], &patched.blocks[index]).is_some_and(|lifecycle| lifecycle.covers("added")));
+        let Some(lifecycle) = Lifecycle::of(file, block).filter(|lifecycle| !lifecycle.covers("added")) else {
+            continue;
+        };
+        let patched =
+            read(&codec::splice(&file.text, &[lifecycle.add(&["added"], |_| true)])).expect("the patch keeps it valid");
+        assert!(
+            Lifecycle::of(&patched.files[0], &patched.blocks[index]).is_some_and(|lifecycle| lifecycle.covers("added"))
+        );
     }
 }

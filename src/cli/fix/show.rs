@@ -9,7 +9,7 @@ use crate::rules::{Cure, CureKind};
 const INDENT: &str = "    ";
 const RISK: &str = "RISK: a forced secret is a placeholder in the state. A new or replaced resource that reads it is given the placeholder, \
     and a provider that resends stored values overwrites the real secret on an unrelated update, while the plan looks harmless. \
-    Run `terraform show -json PLAN | tfscrub` before every apply: it fails such a plan.";
+    Run `terraform show -json PLAN | tfscrub` before every apply: it fails the harmful plans that it can see, which is not all of them.";
 
 pub fn json(fix: &Fix, diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
     let summary = serde_json::json!({"removed": fix.removed.len(), "forced": fix.forced.len(), "kept": fix.kept});
