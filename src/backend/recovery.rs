@@ -47,8 +47,8 @@ impl Recovery {
                 && !Path::new(&session.store).exists())
     }
 
-    /// The files that may hold a newer state than this store does.
-    pub fn waiting(&self) -> Vec<PathBuf> {
+    /// Each recovery file, whatever its store, with what it says of its run.
+    fn sealed_files(&self) -> impl Iterator<Item = (PathBuf, Option<Session>)> {
         let is_named = |path: &PathBuf| {
             path.file_name()
                 .and_then(|name| name.to_str())
@@ -57,10 +57,14 @@ impl Recovery {
         let session = |path: &PathBuf| Previous::unopened(&std::fs::read(path).ok()?).ok()?.header.recovery;
         let files =
             std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_named);
-        files
-            .filter(|path| session(path).is_none_or(|session| self.is_ours(&session)))
-            .chain(Some(self.errored()).filter(|path| path.exists()))
-            .collect()
+        files.map(move |path| (path.clone(), session(&path)))
+    }
+
+    /// The files that may hold a newer state than this store does.
+    pub fn waiting(&self) -> Vec<PathBuf> {
+        let ours =
+            self.sealed_files().filter(|(_, session)| session.as_ref().is_none_or(|session| self.is_ours(session)));
+        ours.map(|(path, _)| path).chain(Some(self.errored()).filter(|path| path.exists())).collect()
     }
 
     /// Never over a file that another run wrote.
@@ -108,6 +112,11 @@ struct Candidate {
 /// Uploads the last state that Terraform wrote, releases its lock and removes the local files. Returns its serial.
 pub fn recover(setup: &Setup) -> anyhow::Result<u64> {
     let Setup { store, recovery, .. } = setup;
+    if let Some(other) =
+        recovery.sealed_files().find_map(|(_, session)| session).filter(|_| recovery.waiting().is_empty())
+    {
+        bail!("the state to recover belongs to {}, not to {store}", other.store);
+    }
     let candidate = latest(setup)?;
     let session = candidate.session.as_ref();
     if let Some(session) = session.filter(|session| !recovery.is_ours(session)) {
@@ -157,7 +166,7 @@ fn latest(Setup { identities, recovery, .. }: &Setup) -> anyhow::Result<Candidat
     let latest = candidates
         .into_iter()
         .max_by_key(|candidate| candidate.position.serial)
-        .context("there is nothing to recover: no errored.tfstate, and no tfscrub-recovery.tfstate of this store")?;
+        .context("there is nothing to recover: no errored.tfstate, and no tfscrub-recovery.tfstate")?;
     Ok(Candidate { session: latest.session.or(any_session), ..latest })
 }
 

@@ -108,7 +108,8 @@ impl Walker<'_> {
     /// Judges the value assigned to the name around `at`, and returns where the search for names goes on.
     fn assignment(&mut self, slice: Slice, at: usize) -> usize {
         let name = assignments::name_around(slice.text, at);
-        let class = self.classify(&slice.text[name.clone()]);
+        let is_query_key = &slice.text[name.clone()] == "key" && slice.text[..name.start].ends_with(['?', '&']);
+        let class = if is_query_key { NameClass::Key } else { self.classify(&slice.text[name.clone()]) };
         let Some(value) = (class > NameClass::Neutral)
             .then(|| assignments::value_after(slice.text, name.clone(), &self.rules.names))
             .flatten()
@@ -152,6 +153,8 @@ impl Walker<'_> {
             if token.armoured {
                 self.armoured(found, token);
                 keys.push(span);
+            } else if token.random && !judge::by_name(NameClass::Token, found.text, &self.rules.names) {
+                continue;
             } else if !token.positional
                 || (judge::is_literal(found.text, &self.rules.names) && !assignments::is_expansion(slice.text, span))
             {

@@ -19,6 +19,13 @@ pub fn by_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
     match name {
         NameClass::Benign | NameClass::Topic | NameClass::Neutral => false,
         NameClass::Key => text.len() >= 16 && is_generated(text) && shape() == Shape::Random,
+        NameClass::Token
+            if text.split_once('=').is_some_and(|(key, value)| {
+                !value.trim_matches('=').is_empty() && shape::is_words(key) && shape::is_words(value)
+            }) =>
+        {
+            false
+        }
         NameClass::Token => {
             text.len() >= 8 && matches!(shape(), Shape::Random | Shape::Uuid) && !text.contains(char::is_whitespace)
         }
@@ -36,6 +43,7 @@ fn reads_as_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
     let class = names.classify(text);
     is_variable
         || text.contains('/')
+        || (text.contains(':') && class > NameClass::Neutral)
         || (name == NameClass::Credential
             && (text.len() < 6 || (class > NameClass::Neutral && (text.len() <= 8 || text.contains(['-', '_', '.'])))))
 }
@@ -60,6 +68,16 @@ pub fn in_payload(name: NameClass, text: &str, certain: bool, names: &Vocabulary
     }
     match shape::of(text, names) {
         Shape::Location if hides_token(text) && (certain || name != NameClass::Benign) => Rating::Secret,
+        // Ids and host names are in one case.
+        Shape::Random
+            if certain
+                && text.len() >= 12
+                && text.contains(char::is_uppercase)
+                && text.contains(char::is_lowercase)
+                && !text.contains(['/', ':', '.', ' ']) =>
+        {
+            Rating::Secret
+        }
         _ if name == NameClass::Benign => Rating::Harmless,
         Shape::Random if certain && text.len() >= 8 => Rating::Secret,
         Shape::Random if text.len() >= 12 && is_generated(text) => Rating::Secret,
@@ -100,6 +118,10 @@ pub fn claimed(claim: Claim, name: NameClass, text: &str, names: &Vocabulary) ->
             name > NameClass::Neutral
                 || (name == NameClass::Neutral && text.len() >= 6 && !names.ordinary.contains(text) && !is_region(text))
         }
+        // A script is marked for what went into it, or only because its attribute is.
+        Shape::Text if text.starts_with("#!") && !by_rule => text
+            .split(|character: char| character.is_whitespace() || "=\"'".contains(character))
+            .any(|word| word.len() >= 8 && is_generated(word) && shape::of(word, names) == Shape::Random),
         Shape::Text => by_rule || name >= NameClass::Topic || text.contains('\n'),
         Shape::Random => by_rule || name >= NameClass::Topic || (!claim.schema && text.len() >= 12),
     };

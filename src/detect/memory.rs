@@ -23,7 +23,9 @@ pub struct KeyInfo {
     pub class: NameClass,
     /// `value` and the like, whose name is in a sibling.
     pub holds_value: bool,
-    pub holds_ciphertext: bool,
+    /// `content` and the like, whose path is in a sibling.
+    pub holds_content: bool,
+    pub is_indirect: bool,
 }
 
 /// A text of up to 32 bytes, exactly: its length, and its first and last bytes, which together are all of it.
@@ -93,7 +95,8 @@ impl Memory {
             let info = KeyInfo {
                 class: names.classify(key),
                 holds_value: names.value_keys.iter().any(|known| known == key),
-                holds_ciphertext: names.ciphertext.iter().any(|start| key.starts_with(start.as_str())),
+                holds_content: names.content_keys.iter().any(|known| known == key),
+                is_indirect: names.indirect.iter().any(|start| key.starts_with(start.as_str())),
             };
             if self.keys.len() >= NAMES {
                 self.keys.clear();

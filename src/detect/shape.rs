@@ -92,7 +92,9 @@ pub fn is_uuid(text: &str) -> bool {
 }
 
 fn is_number(text: &str) -> bool {
-    let digits = text.trim_start_matches(['v', '-']).trim_end_matches(['s', 'm', 'h', 'd', 'Z', 'G', 'M', 'i', '%']);
+    let digits = text
+        .trim_start_matches(['v', '-', '^', '~', '>', '='])
+        .trim_end_matches(['s', 'm', 'h', 'd', 'Z', 'G', 'M', 'i', '%']);
     text.len() < 28
         && !digits.is_empty()
         && digits.bytes().all(|byte| byte.is_ascii_digit() || b".:-/+T, ".contains(&byte))
@@ -102,7 +104,7 @@ fn is_template(text: &str) -> bool {
     if !text.bytes().any(|byte| b"${<([%`@".contains(&byte)) && !text.starts_with("__") {
         return false;
     }
-    let is_plain = |text: &str| text.split(['@', '=', ';', '$', '{', '}', '"', '\'']).all(is_words);
+    let is_plain = |text: &str| text.split(['@', '#', '=', ';', '$', '{', '}', '"', '\'']).all(is_words);
     let interpolates = |(open, close): &(&str, &str)| {
         let parts = text.split_once(open).and_then(|(before, rest)| Some((before, rest.rsplit_once(close)?.1)));
         parts.is_some_and(|(before, after)| is_plain(before) && is_plain(after))
@@ -122,7 +124,13 @@ fn is_location(text: &str, names: &Vocabulary) -> bool {
         .find_map(|root| text.strip_prefix(root))
         .or_else(|| text.get(1..)?.strip_prefix(":\\"));
     if let Some(first) = rooted.and_then(|rest| rest.split(['/', '\\']).next()) {
-        return !text.contains('+') && (text.len() == 1 || (first.len() > 2 && is_words(first)) || is_words(text));
+        let is_base64 = text.len() >= 24
+            && text.contains(char::is_uppercase)
+            && !text.contains(['.', '-', '_', '\\'])
+            && !is_words(text);
+        return !is_base64
+            && !text.contains('+')
+            && (text.len() == 1 || (first.len() > 2 && is_words(first)) || is_words(text));
     }
     let ending = |name: &str| {
         name.rsplit_once('.').map(|(_, ending)| {
@@ -180,15 +188,17 @@ fn is_word(text: &str) -> bool {
     }
     humps.push(&text[start..]);
     let is_spoken = |hump: &str| {
-        hump.len() > 2
+        (humps.len() == 1 || hump.chars().filter(|letter| letter.is_lowercase()).count() >= 2)
+            && hump.len() > 2
             && hump.contains(is_vowel)
             && hump.split(is_vowel).all(|run| run.len() <= if humps.len() == 1 { 5 } else { 4 })
     };
     let abbreviations = humps.iter().filter(|hump| !is_spoken(hump)).count();
     let has_vowels = text.len() < 12 || text.matches(is_vowel).count() * 4 >= text.len();
     text.len() <= 48
+        && (humps.len() < 4 || humps.len() * 7 <= text.len() * 2)
         && has_vowels
-        && abbreviations <= 1 + humps.len() / 5
+        && abbreviations <= 1 + humps.len() / 6
         && humps.iter().all(|hump| is_spoken(hump) || hump.len() <= 5)
 }
 
@@ -201,7 +211,7 @@ mod tests {
         let names = &crate::rules::Rules::load(&[], &[]).unwrap().names;
         for (shape, examples) in [
             (Setting, "true|None|********|TFSCRUB_REDACTED"),
-            (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|v1.2.3|30s"),
+            (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|v1.2.3|^9.0.2|30s"),
             (
                 Reference,
                 "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|[parameters('pw')]",
@@ -216,7 +226,10 @@ mod tests {
                 Words,
                 "hunter2|Ec2InstanceMetadata|AWSManagedKey|us-east-1|db.t3.micro|app-logs-3f9a1c|SecureString|correct horse battery staple",
             ),
-            (Random, "Falconwinter1234|Summer24!|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2"),
+            (
+                Random,
+                "Falconwinter1234|Summer24!|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
+            ),
         ] {
             for text in examples.split('|') {
                 assert_eq!(super::of(text, names), shape, "{text}");

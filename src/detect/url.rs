@@ -15,6 +15,12 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     let first_at = url.find('@')?;
     let authority = &url[..url[first_at..].find(['/', '?', ',', ';']).map_or(url.len(), |slash| first_at + slash)];
     let (login, host) = authority.rsplit_once('@')?;
+    let token = ["", "x", "X", "x-oauth-basic", "api_token"]
+        .iter()
+        .find_map(|filler| login.strip_suffix(filler)?.strip_suffix(':'));
+    if let Some(token) = token.filter(|token| token.len() >= 16 && !shape::is_words(token)) {
+        return Some(span_in(text, token));
+    }
     let Some((user, password)) = login.split_once(':') else {
         // A token can stand alone as the user. Thirty-two hexadecimal digits there are a public client key.
         let is_token = login.len() >= 20
@@ -29,7 +35,8 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     let after_port = password.trim_start_matches(|character: char| character.is_ascii_digit());
     let is_port = after_port.len() < password.len() && after_port.starts_with(['/', '?', ',', ';']);
     let is_path = user.contains(['/', '?', '[']) || (user.contains('@') && password.contains('/'));
-    let is_login = !(is_path || is_port || host.starts_with("sha256:"));
+    let is_example = user.starts_with("user") && ["pass", "password"].contains(&password);
+    let is_login = !(is_path || is_example || is_port || host.starts_with("sha256:"));
     is_login.then(|| span_in(text, password))
 }
 
@@ -40,9 +47,11 @@ mod tests {
         for (url, expected) in [
             ("postgres://app:p<a&s/s@db:5432/x?a=b@c", Some("p<a&s/s")),
             ("rediss://:pw@host", Some("pw")),
+            ("https://4f1c0d9be2a84c7f:x-oauth-basic@host", Some("4f1c0d9be2a84c7f")),
             ("mysql://app@server:p@ss@host/db", Some("p@ss")),
             ("https://host:443/path?mail=a@example.com", None),
             ("ssh://git@host:22/repo", None),
+            ("postgres://user:password@localhost", None),
             ("docker://image:tag@sha256:abc", None),
         ] {
             assert_eq!(super::password(url, url.find("://").unwrap()).map(|span| &url[span]), expected, "{url}");

@@ -3,7 +3,7 @@
 use super::hit::Slice;
 use super::judge::{self, Rating};
 use super::walk::{Context, MARKED_PAYLOAD, NAMED_PAYLOAD, STORED_PAYLOAD, Walker};
-use super::{Evidence, Hit};
+use super::{Evidence, Hit, shape};
 use crate::codec::tree::{Kind as ValueKind, Tree};
 use crate::codec::{Encoding, base64, json, xml, yaml};
 use crate::limits::{self, Limit};
@@ -48,6 +48,9 @@ impl Walker<'_> {
         }
         let (first_hit, first_doubt) = (self.found.hits.len(), self.doubtful.len());
         let structured = self.look_inside(untrimmed, context);
+        if !structured && is_certain(context) {
+            self.settings_in_payload(slice);
+        }
         let explained = self.found.hits.len() > first_hit;
         let names = &self.rules.names;
         if context.claim.is_binding() {
@@ -79,6 +82,28 @@ impl Walker<'_> {
                 Rating::Secret => _ = self.record(slice, payload.kind, payload.evidence),
                 Rating::Doubtful if payload.evidence == Evidence::Schema => self.doubtful.push((0, payload.kind)),
                 _ => {}
+            }
+        }
+    }
+
+    /// A secret store's payload written as `NAME=value` lines is rated a value at a time, as one in JSON is.
+    fn settings_in_payload(&mut self, slice: Slice) {
+        let is_name = |name: &str| {
+            name.len() < 64
+                && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+                && shape::is_words(name)
+        };
+        for (name, value) in slice
+            .text
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .filter(|(name, _)| is_name(name) && slice.text.contains('\n'))
+        {
+            let (class, value) = (self.classify(name), value.trim().trim_matches(['"', '\'']));
+            if class <= NameClass::Neutral
+                && judge::in_payload(class, value, false, &self.rules.names) == Rating::Secret
+            {
+                self.record(slice.narrow(value), STORED_PAYLOAD.kind, STORED_PAYLOAD.evidence);
             }
         }
     }

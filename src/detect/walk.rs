@@ -18,6 +18,9 @@ use crate::rules::{Kind, Rules, Severity, general};
 const DESCRIPTIVE_KEYS: [&str; 6] =
     ["type", "references", "sensitive_attributes", "relevant_attributes", "provider_schemas", "description"];
 
+/// Short options that often take a password, and otherwise a port, a path or a name.
+const PASSWORD_OPTIONS: [&str; 3] = ["-p", "-P", "-a"];
+
 /// A map or document that is secret as a whole, so that any random-looking value in it is suspect.
 #[derive(Clone, Copy)]
 pub struct Payload {
@@ -235,7 +238,8 @@ impl<'a> Walker<'a> {
             let mut context = Context { claim: Claim { direct: false, ..outer.claim }, ..outer };
             // `["--password", "…"]`
             if previous.starts_with('-') && !previous.contains('=') && !item.raw().starts_with('-') && !outer.quiet {
-                context.name = self.key_info(previous).class;
+                context.name =
+                    if PASSWORD_OPTIONS.contains(&previous) { NameClass::Token } else { self.key_info(previous).class };
             } else if outer.name > NameClass::Token && item.kind() == ValueKind::String {
                 context.name = NameClass::Token;
             }
@@ -269,13 +273,17 @@ impl<'a> Walker<'a> {
                 context = outer;
             } else if wrapped.is_some() || (frame.part.is_some() && is_descriptive(frame, &key)) {
                 context = Context { quiet: true, ..Context::named(NameClass::Benign) };
-            } else if outer.quiet || info.holds_ciphertext {
+            } else if outer.quiet || info.is_indirect {
                 context = Context { quiet: true, name: NameClass::Benign, payload: None, ..context };
             } else if info.holds_value || key.is_empty() {
-                let given = *given_name.get_or_insert_with(|| self.given_name(object, layout));
+                let given =
+                    *given_name.get_or_insert_with(|| self.given_name(object, layout, &self.rules.names.name_keys));
                 context.name = given
                     .filter(|&given| given > NameClass::Neutral || outer.name <= NameClass::Neutral)
                     .unwrap_or(outer.name);
+            } else if info.holds_content {
+                let path = self.given_name(object, layout, &self.rules.names.path_keys);
+                context.name = path.unwrap_or(info.class).clamp(NameClass::Neutral, NameClass::Token);
             } else if layout == Layout::Flat && key.ends_with(".value") {
                 let given = frame.object.and_then(|object| object.sibling(member, "name")?.string());
                 context.name = given.map_or(info.class, |name| self.key_info(&name).class);
@@ -304,8 +312,8 @@ impl<'a> Walker<'a> {
     }
 
     /// The class of the name in a `{name, value}` pair.
-    fn given_name(&mut self, object: Value, layout: Layout) -> Option<NameClass> {
-        let name = self.rules.names.name_keys.iter().find_map(|key| {
+    fn given_name(&mut self, object: Value, layout: Layout, keys: &[String]) -> Option<NameClass> {
+        let name = keys.iter().find_map(|key| {
             let holder = layout.unwrap(object.get(key)?);
             // An XML element holds its text under no key.
             holder.get("").unwrap_or(holder).string()

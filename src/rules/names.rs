@@ -39,7 +39,9 @@ pub struct Vocabulary {
     topic: Words,
     negating: Words,
     glued: Vec<String>,
-    pub ciphertext: Vec<String>,
+    pub indirect: Vec<String>,
+    pub path_keys: Vec<String>,
+    pub content_keys: Vec<String>,
     pub name_keys: Vec<String>,
     pub value_keys: Vec<String>,
     pub keywords: Words,
@@ -120,7 +122,10 @@ impl Vocabulary {
     fn spaced(&self, name: &str) -> String {
         let (bytes, mut spaced) = (name.as_bytes(), String::with_capacity(name.len() + 8));
         let end_word = |spaced: &mut String| {
-            if let Some(ending) = self.glued.iter().find(|ending| spaced.ends_with(ending.as_str())) {
+            if let Some(ending) = self.glued.iter().find(|ending| {
+                spaced.ends_with(ending.as_str())
+                    && !self.password.contains(spaced.rsplit(' ').next().unwrap_or_default())
+            }) {
                 spaced.insert(spaced.len() - ending.len(), ' ');
             }
             spaced.push(' ');
@@ -151,15 +156,15 @@ mod tests {
         for (class, examples) in [
             (
                 Password,
-                "password PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd",
+                "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd",
             ),
             (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base"),
             (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY"),
             (Key, "STRIPE_KEY"),
-            (Neutral, "key seed bypass compass"),
+            (Neutral, "key seed"),
             (
                 Benign,
-                "password_length secretName existingSecret kms_key public_key next_token encrypted_password TOKEN_TTL_SECONDS username",
+                "bypass password_length secretName existingSecret kms_key public_key next_token encrypted_password TOKEN_TTL_SECONDS username",
             ),
         ] {
             for name in examples.split(' ') {

@@ -28,9 +28,10 @@ pub struct Profile {
 
 impl Profile {
     pub(super) fn new(rules: Vec<&'static Rule>, schema: TypeSchema) -> Self {
+        // A write-only argument is null in a state, but its literal is in a plan's configuration.
         let of_rules =
             rules.iter().flat_map(|&rule| rule.attributes.0.iter().map(move |path| (Some(rule), path.as_str())));
-        let paths = of_rules.chain(schema.sensitive.iter().map(|&path| (None, path)));
+        let paths = of_rules.chain(schema.sensitive.iter().chain(&schema.write_only).map(|&path| (None, path)));
         let patterns: Vec<_> = paths
             .enumerate()
             .map(|(rank, (rule, path))| Pattern { rule, path, segments: path.split('.').collect(), rank })

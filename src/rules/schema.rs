@@ -6,7 +6,7 @@ pub struct TypeSchema {
     pub known: bool,
     pub ephemeral: bool,
     pub sensitive: Vec<&'static str>,
-    write_only: Vec<&'static str>,
+    pub(super) write_only: Vec<&'static str>,
     /// The arguments that trigger an update of a write-only one.
     write_only_versions: Vec<&'static str>,
     /// What only the provider can set.

@@ -20,6 +20,9 @@ pub struct Token {
     /// The pattern finds a position, such as a command's argument, where a reference may stand instead of a secret.
     #[serde(default)]
     pub positional: bool,
+    /// The position may as well hold a name, so plain words there are no secret.
+    #[serde(default)]
+    pub random: bool,
     /// The secret is a key in armour: line breaks and indentation are no part of it.
     #[serde(default)]
     pub armoured: bool,

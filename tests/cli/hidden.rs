@@ -53,6 +53,21 @@ fn hiding_places(secret: &str) -> Value {
 }
 
 #[test]
+fn a_files_name_or_a_short_option_names_its_content() {
+    for (attributes, status) in [
+        (json!({"filename": "out/api_token", "content": PASSWORD}), 1),
+        (json!({"filename": "out/api_token", "content": "not-set-yet"}), 0),
+        (json!({"filename": "out/build", "content": PASSWORD}), 0),
+        (json!({"command": ["redis-cli", "-a", PASSWORD]}), 1),
+        (json!({"command": ["docker", "run", "-p", "8080:80"]}), 0),
+        (json!({"url": format!("https://maps.example.com/api?key={PASSWORD}")}), 1),
+        (json!({"secrets-manager": {"DB_PASSWORD": "proddb"}}), 0),
+    ] {
+        piped("scan", state(&[widget(attributes)]), status);
+    }
+}
+
+#[test]
 fn a_secret_is_found_inside_each_kind_of_text() {
     let cases = hiding_places(PASSWORD);
     let all = BTreeSet::from_iter(cases.as_object().unwrap().keys().cloned());
