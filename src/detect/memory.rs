@@ -10,7 +10,7 @@ use super::{Detection, Place, Reading, ReadingId};
 use crate::codec::Layer;
 use crate::rules::names::{NameClass, Vocabulary};
 
-const SLOTS: usize = 1 << 11;
+const SLOTS: usize = 1 << 10;
 const NAMES: usize = 1 << 15;
 const LONGEST_NAME: usize = 80;
 const BARREN_BYTES: usize = 1 << 20;

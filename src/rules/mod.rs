@@ -28,7 +28,7 @@ pub use self::profile::{Pattern, Profile};
 pub use self::schema::TypeSchema;
 pub use self::token::Token;
 
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+static BUILT_IN: Dir = include_dir!("$OUT_DIR/rules");
 
 pub struct Rules {
     user: RuleFile,
@@ -53,8 +53,8 @@ fn built_in_file(path: &str) -> Option<&'static str> {
     BUILT_IN.get_file(path)?.contents_utf8()
 }
 
-fn parse_built_in(name: &str, text: &str) -> RuleFile {
-    RuleFile::parse(name, text).expect("the tests parse every built-in rule file")
+fn parse_built_in<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    serde_json::from_str(text).expect("the tests parse every built-in rule file")
 }
 
 /// The provider in `aws_x`, `data.aws_x` or `provider.aws`.
@@ -75,18 +75,18 @@ impl Rules {
                 .flat_map(Dir::files)
                 .filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.path().to_str()?, OnceLock::new())))
                 .collect(),
-            content: built_in("content").flat_map(|(name, text)| parse_built_in(name, text).tokens).collect(),
+            content: built_in("content").flat_map(|(_, text)| parse_built_in::<RuleFile>(text).tokens).collect(),
             keywords: OnceLock::new(),
             profiles: RwLock::default(),
-            names: Vocabulary::parse(built_in_file("names.toml").unwrap_or_default()),
+            names: parse_built_in(built_in_file("names.json").unwrap_or_default()),
         })))
     }
 
     /// The user's rules, then the built-in ones of the chosen providers that they do not override.
     fn rules_of(&'static self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'static Rule> {
         let files = self.providers.iter().filter(move |(name, ..)| wanted(name));
-        let built_in = files.flat_map(|(name, path, parsed)| {
-            &parsed.get_or_init(|| parse_built_in(name, built_in_file(path).unwrap_or_default())).rules
+        let built_in = files.flat_map(|(_, path, parsed)| {
+            &parsed.get_or_init(|| parse_built_in(built_in_file(path).unwrap_or_default())).rules
         });
         self.user.rules.iter().chain(built_in.filter(|rule| !self.user.defines(&rule.id)))
     }
@@ -114,8 +114,11 @@ impl Rules {
             return profile;
         }
         let provider = provider_of(type_name);
-        let indexes =
-            self.user_schemas.iter().map(String::as_str).chain(built_in_file(&format!("schemas/{provider}.txt")));
+        let indexes = self
+            .user_schemas
+            .iter()
+            .map(String::as_bytes)
+            .chain(BUILT_IN.get_file(format!("schemas/{provider}.txt")).map(include_dir::File::contents));
         let rules = self.rules_of(|name| name == provider).filter(|rule| rule.covers(type_name)).collect();
         let profile = Box::leak(Box::new(Profile::new(rules, TypeSchema::look_up(indexes, type_name))));
         if let Ok(mut profiles) = self.profiles.write() {
@@ -143,7 +146,7 @@ mod tests {
     #[test]
     fn built_in_files_hold_only_their_own_provider() {
         for (provider, text) in built_in("providers") {
-            for type_name in parse_built_in(provider, text).rules.iter().flat_map(|rule| &rule.types.0) {
+            for type_name in parse_built_in::<RuleFile>(text).rules.iter().flat_map(|rule| &rule.types.0) {
                 assert_eq!(provider_of(type_name).trim_end_matches('*'), provider, "{type_name}");
             }
         }

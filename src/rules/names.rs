@@ -59,10 +59,6 @@ pub struct Vocabulary {
 const LONGEST: usize = 120;
 
 impl Vocabulary {
-    pub(super) fn parse(text: &str) -> Self {
-        toml::from_str(text).expect("the tests parse the built-in vocabulary")
-    }
-
     /// Every secret-like name contains one of these.
     pub(super) fn stems(&self) -> impl Iterator<Item = &str> {
         self.stems.iter().map(String::as_str)

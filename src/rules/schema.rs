@@ -17,15 +17,17 @@ pub struct TypeSchema {
 
 impl TypeSchema {
     /// The facts from the first index that has any.
-    pub(super) fn look_up(mut indexes: impl Iterator<Item = &'static str>, type_name: &str) -> Self {
+    pub(super) fn look_up(mut indexes: impl Iterator<Item = &'static [u8]>, type_name: &str) -> Self {
         let (mut schema, prefix) = (Self::default(), format!("{type_name} "));
-        let Some(lines) =
-            indexes.find_map(|index| Some(lines_from(index, &prefix)).filter(|lines| lines.starts_with(&prefix)))
+        let Some(lines) = indexes
+            .find_map(|index| Some(lines_from(index, &prefix)).filter(|lines| lines.starts_with(prefix.as_bytes())))
         else {
             return schema;
         };
         schema.known = true;
-        for line in lines.lines().map_while(|line| line.strip_prefix(&prefix)) {
+        for line in
+            lines.split(|&byte| byte == b'\n').map_while(|line| str::from_utf8(line).ok()?.strip_prefix(&prefix))
+        {
             let mut words = line.split(' ');
             match words.next() {
                 Some("sensitive") => schema.sensitive.extend(words),
@@ -71,8 +73,7 @@ impl TypeSchema {
 }
 
 /// The index from its first line that sorts at or after `prefix`.
-fn lines_from<'a>(index: &'a str, prefix: &str) -> &'a str {
-    let bytes = index.as_bytes();
+fn lines_from<'a>(bytes: &'a [u8], prefix: &str) -> &'a [u8] {
     let (mut low, mut high) = (0, bytes.len());
     while low < high {
         let middle = low + (high - low) / 2;
@@ -83,7 +84,7 @@ fn lines_from<'a>(index: &'a str, prefix: &str) -> &'a str {
             high = start;
         }
     }
-    &index[low..]
+    &bytes[low..]
 }
 
 #[cfg(test)]
@@ -93,7 +94,7 @@ mod tests {
     #[test]
     fn finds_exactly_the_type() {
         let index = "# header\na_b computed x\na_b sensitive p q.r\na_b_c sensitive z\nz sensitive last\n";
-        let sensitive = |name| TypeSchema::look_up([index].into_iter(), name).sensitive;
+        let sensitive = |name| TypeSchema::look_up([index.as_bytes()].into_iter(), name).sensitive;
         assert_eq!((sensitive("a_b"), sensitive("a_b_c"), sensitive("z")), (vec!["p", "q.r"], vec!["z"], vec!["last"]));
         assert!(sensitive("a").is_empty() && sensitive("zz").is_empty());
     }

@@ -41,11 +41,12 @@ impl Scanner<'_> {
     pub fn scan_all(&self, inputs: impl Iterator<Item = Input> + Send, done: impl Fn(Scanned) + Sync) {
         let inputs = Mutex::new(inputs.fuse());
         let work = || {
-            let (mut detector, mut buffer, mut texts) = (Detector::new(self.rules), Vec::new(), FxHashSet::default());
+            let (mut detector, mut buffer, mut texts) = (None, Vec::new(), FxHashSet::default());
             let next = || inputs.lock().ok()?.next();
             while let Some(input) = next() {
                 buffer.clear();
-                let mut scanned = self.scan(input, &mut detector, &mut buffer);
+                let mut scanned =
+                    self.scan(input, detector.get_or_insert_with(|| Detector::new(self.rules)), &mut buffer);
                 scanned.share_texts(&mut texts);
                 done(scanned);
             }
