@@ -26,7 +26,7 @@ def capped(*arguments, **options):
 
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     command = [os.environ["TFSCRUB_BIN"], *arguments]
-    done = subprocess.run(command, preexec_fn=cap, timeout=600, **options)
+    done = subprocess.run(command, check=False, preexec_fn=cap, timeout=600, **options)
     assert PASSWORD.encode() not in (done.stdout or b"") + done.stderr
     assert b"internal error" not in done.stderr
     return done
