@@ -255,9 +255,13 @@ fn streams<'a>(
                     .then(|| Box::new(working.filter(|input| selection.admits(&input.origin))) as Stream),
             );
         } else {
-            streams.push(Box::new(
-                files::walk(path, naming, &selection.filter).filter(|input| selection.admits(&input.origin)),
-            ));
+            let files = files::walk(path, naming, &selection.filter).filter(|input| selection.admits(&input.origin));
+            // A progress bar needs the total first.
+            streams.push(if selection.progress.is_hidden() {
+                Box::new(files)
+            } else {
+                Box::new(files.collect::<Vec<_>>().into_iter())
+            });
         }
     }
     Ok(streams)

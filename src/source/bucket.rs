@@ -83,11 +83,10 @@ async fn download_all(location: Location, audit: Audit, sender: mpsc::Sender<Inp
             }
         };
         continuation = page.next;
-        for entry in page.entries {
-            let origin = origin(&location, &entry);
-            if !(audit.admits)(&origin, &entry.key) {
-                continue;
-            }
+        // A whole page is admitted at once, so that a progress bar knows what is ahead.
+        let entries = page.entries.into_iter().map(|entry| (origin(&location, &entry), entry));
+        let admitted: Vec<_> = entries.filter(|(origin, entry)| (audit.admits)(origin, &entry.key)).collect();
+        for (origin, entry) in admitted {
             let (slot, bucket, memory, sender) =
                 (slots.clone().acquire_owned().await, bucket.clone(), memory.clone(), sender.clone());
             let is_wanted = audit.is_wanted;
