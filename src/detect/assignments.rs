@@ -67,6 +67,15 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let (quoted, escape) = match rest.as_bytes().first()? {
         b'"' => (sections::quoted(rest).ok(), Some(Escape::Backslash)),
         b'\'' => (single_quoted(rest), None),
+        // ODBC's quotes, unless they are a template's.
+        b'{' if before.ends_with(';') => (
+            rest[1..]
+                .split_once("};")
+                .map(|(value, _)| value)
+                .or(rest[1..].strip_suffix('}'))
+                .filter(|value| !shape::is_words(value) && !value.contains(['{', '\n'])),
+            None,
+        ),
         _ => (None, None),
     };
     let gap = &after[..after.len() - rest.len()];
@@ -240,6 +249,7 @@ mod tests {
             "db.password = a<b&9x # note",
             "Server=x;Password=a<b&9x;Encrypt=true",
             "Password=a<b&9x;User ID=app",
+            "Uid=app;Password={a<b&9x};",
             "host:6380,password=a<b&9x,ssl=True",
             "$env:PASSWORD = 'a<b&9x'",
             "run --password a<b&9x --verbose",

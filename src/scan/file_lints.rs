@@ -29,6 +29,7 @@ pub fn add(all: &mut [Scanned]) {
         {
             scanned.findings.extend(applies.then(|| Finding {
                 role: Role::State,
+                pointer: Some("".into()),
                 ..Finding::about(scanned.source.clone(), kind, Evidence::Lint)
             }));
         }
