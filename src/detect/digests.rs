@@ -41,8 +41,7 @@ pub fn trace(document: &Document, found: &mut Detection) {
     let mut texts = FxHashSet::<&str>::default();
     for hit in found.hits.iter().filter(|hit| hit.kind.severity.is_secret()) {
         texts.insert(found.secrets.get(hit.secret).text.expose());
-        let layers = std::iter::successors(hit.reading, |&id| found.readings[id as usize].parent)
-            .map(|id| found.readings[id as usize].text.expose());
+        let layers = hit.layers(&found.readings).map(|reading| reading.text.expose());
         let outermost = Some(value(hit.place)).filter(|value| value.token().escape.is_none()).map(|value| value.raw());
         // Hashing a long text once for each of its hits would be quadratic.
         for text in layers.chain(outermost).filter(|text| text.len() < 1 << 16) {

@@ -64,6 +64,19 @@ pub struct Hit {
     pub new: bool,
 }
 
+impl Hit {
+    /// The readings that it lies in, from the innermost out.
+    pub fn layers<'a>(&self, readings: &'a [Reading]) -> impl Iterator<Item = &'a Reading> + use<'a> {
+        let reading = move |id: ReadingId| &readings[id as usize];
+        std::iter::successors(self.reading.map(reading), move |inner| inner.parent.map(reading))
+    }
+
+    /// The stretch of the part's own text that holds it.
+    pub fn outermost_span(&self, readings: &[Reading]) -> Span {
+        self.layers(readings).last().map_or(&self.span, |reading| &reading.layer.span).clone()
+    }
+}
+
 /// Something to report that is not a stretch of text: a secret still unknown, a lint, a harmful plan.
 pub struct Remark {
     pub place: Place,

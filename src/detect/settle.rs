@@ -20,8 +20,7 @@ fn hide_wrappers(hits: &mut [Hit], readings: &[Reading]) {
     let mut inner: Vec<(Option<ReadingId>, Span, SecretId, bool)> = Vec::new();
     for hit in hits.iter().filter(|hit| hit.kind.severity.is_secret()) {
         inner.push((hit.reading, hit.span.clone(), hit.secret, false));
-        let layers =
-            std::iter::successors(hit.reading, |&id| readings[id as usize].parent).map(|id| &readings[id as usize]);
+        let layers = hit.layers(readings);
         inner.extend(layers.map(|reading| (reading.parent, reading.layer.span.clone(), hit.secret, true)));
     }
     inner.sort_by_key(|(reading, span, ..)| (*reading, span.start));

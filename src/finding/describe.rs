@@ -145,8 +145,7 @@ pub fn describe(
         let generated = hit.evidence > Evidence::Mark
             && object.and_then(|object| object.subject.type_name()).is_some_and(is_computed);
         let finding = describer.finding(origin, hit.place, object, hit.kind, hit.evidence);
-        let outermost = std::iter::successors(hit.reading, |&id| found.readings[id as usize].parent).last();
-        let offset = outermost.map_or(hit.span.start, |id| found.readings[id as usize].layer.span.start);
+        let offset = hit.outermost_span(&found.readings).start;
         located.push((
             hit.place.part,
             offset,

@@ -221,10 +221,6 @@ fn has_no_literal(line: &str) -> bool {
 
 fn private_lines(text: &str, detector: &mut Detector, known: &Secrets) -> BTreeSet<usize> {
     let found = detector.detect_with(&Document::source(text), known.clone());
-    let outermost = |hit: &crate::detect::Hit| {
-        let layer = std::iter::successors(hit.reading, |&id| found.readings[id as usize].parent).last();
-        layer.map_or(hit.span.clone(), |id| found.readings[id as usize].layer.span.clone())
-    };
     // A secret too short to trace is still hidden where it stands as a whole string.
     let short = known.credentials().map(|(_, secret)| secret.text.expose()).filter(|secret| secret.len() < 24);
     let quoted = short
@@ -232,7 +228,7 @@ fn private_lines(text: &str, detector: &mut Detector, known: &Secrets) -> BTreeS
     found
         .hits
         .iter()
-        .map(outermost)
+        .map(|hit| hit.outermost_span(&found.readings))
         .chain(quoted)
         .flat_map(|span| position(text, span.start).0 - 1..position(text, span.end).0)
         .collect()

@@ -64,12 +64,7 @@ pub struct Rule {
 
 impl Rule {
     pub fn kind(&'static self) -> Kind {
-        Kind {
-            id: &self.id,
-            title: if self.title.is_empty() { &self.id } else { &self.title },
-            severity: self.severity,
-            remedy: &self.remedy,
-        }
+        Kind::new(&self.id, &self.title, self.severity, &self.remedy)
     }
 
     pub fn covers(&self, type_name: &str) -> bool {

@@ -37,3 +37,10 @@ pub struct Kind {
     pub severity: Severity,
     pub remedy: &'static str,
 }
+
+impl Kind {
+    /// A rule without a title goes by its id.
+    pub(super) fn new(id: &'static str, title: &'static str, severity: Severity, remedy: &'static str) -> Self {
+        Self { id, title: if title.is_empty() { id } else { title }, severity, remedy }
+    }
+}

@@ -73,12 +73,7 @@ impl Checksum {
 
 impl Token {
     pub fn kind(&'static self) -> Kind {
-        Kind {
-            id: &self.id,
-            title: if self.title.is_empty() { &self.id } else { &self.title },
-            severity: self.severity,
-            remedy: &self.remedy,
-        }
+        Kind::new(&self.id, &self.title, self.severity, &self.remedy)
     }
 
     pub fn regex(&self) -> Result<&Regex, &regex::Error> {
