@@ -19,10 +19,10 @@ COMMIT = "1f" * 20
 PROGRAM = b"#!/bin/sh\necho released\n"
 
 
-def archive(program):
+def archive(program, names=("tfscrub", "tfscrub.1")):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as tar:
-        for name in ("tfscrub", "tfscrub.1"):
+        for name in names:
             member = tarfile.TarInfo(f"{NAME}/{name}")
             member.size = len(program)
             tar.addfile(member, io.BytesIO(program))
@@ -88,6 +88,13 @@ def test_a_download_with_another_checksum_is_refused(install, assets, tmp_path, 
     assets[asset] = archive(b"#!/bin/sh\necho changed\n") if "tar" in asset else b""
     assert "checksum" in install("download", TAG, status=2).stdout
     assert not (tmp_path / "tfscrub").exists()
+
+
+def test_an_archive_without_the_program_is_refused(install, assets):
+    packed = assets[f"{NAME}.tar.gz"] = archive(PROGRAM, ["tfscrub.1"])
+    listed = f"{hashlib.sha256(packed).hexdigest()}  {NAME}.tar.gz\n"
+    assets["SHA256SUMS"] = listed.encode()
+    assert "holds no tfscrub" in install("download", TAG, status=2).stdout
 
 
 @pytest.mark.parametrize("ref", ["main", "2e" * 20])
