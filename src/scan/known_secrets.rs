@@ -1,6 +1,6 @@
 //! Learns the secrets of a state, a plan or a file of variables, so that they can be hidden in other text.
 
-use miette::bail;
+use miette::{bail, miette};
 use serde_json::{Map, Value, json};
 
 use super::contents::decoded_bytes;
@@ -67,30 +67,34 @@ fn add_keys<'v>(value: &'v Value, keys: &mut Vec<&'v str>) {
     }
 }
 
-fn open_plan(sealed: &Document, keys: &ScanKeys) -> miette::Result<Vec<u8>> {
-    match keys.open_plan(sealed.main().tree.text().as_bytes()) {
-        Ok(bytes) => Ok(bytes),
-        Err(Unopened::NoKey) => bail!(
+fn explain(unopened: Unopened) -> miette::Report {
+    match unopened {
+        Unopened::NoKey => miette!(
             help = format!("give its key with --identity, or in {IDENTITY_VARIABLE}"),
-            "it is a sealed plan, so its secrets cannot be learned without a key"
+            "it is sealed, so its secrets cannot be learned without a key"
         ),
-        Err(Unopened::Refused(error) | Unopened::Invalid(error)) => Err(error),
-        Err(Unopened::BadKey(message)) => bail!("{message}"),
+        Unopened::Refused(error) | Unopened::Invalid(error) => error,
+        Unopened::BadKey(message) => miette!("{message}"),
     }
 }
 
 fn detect_all(unpacked: Unpacked, keys: &ScanKeys, detector: &mut Detector) -> miette::Result<Detection> {
     match unpacked {
         Unpacked::Document(sealed) if sealed.format == Format::SealedPlan => {
-            let bytes = open_plan(sealed, keys)?;
+            let bytes = keys.open_plan(sealed.main().tree.text().as_bytes()).map_err(explain)?;
             let plan = Document::read(&bytes).map_err(|error| error.into_report())?;
             if plan.format != Format::PlanFile {
                 bail!("what is sealed in it is not a plain saved plan, so its secrets cannot be learned");
             }
             Ok(rewrite::complete(detector.detect(&plan))?)
         }
-        Unpacked::Document(document) if matches!(document.format, Format::Encrypted | Format::SealedState) => {
-            bail!(help = "use --from <(terraform state pull)", "it is encrypted, so its secrets cannot be learned")
+        Unpacked::Document(sealed) if sealed.format == Format::SealedState => {
+            let opened = keys.open_state(sealed.main().tree.text().as_bytes()).map_err(explain)?;
+            let state = Document::read(opened.expose().as_bytes()).map_err(|error| error.into_report())?;
+            Ok(rewrite::complete(detector.detect(&state))?)
+        }
+        Unpacked::Document(document) if document.format == Format::Encrypted => {
+            bail!(help = "use --from <(tofu state pull)", "it is encrypted, so its secrets cannot be learned")
         }
         Unpacked::Document(document) => Ok(rewrite::complete(detector.detect(document))?),
         Unpacked::Empty => Ok(Detection::default()),

@@ -36,6 +36,8 @@ fn a_key_tells_a_live_secret_from_a_retired_one_even_after_the_state_has_moved()
         assert_eq!(statuses(&with_key.json()), expected);
         let holders = with_key.json()["secrets"][0]["states"].as_array().unwrap().clone();
         assert!(holders.iter().any(|holder| holder["source"] == new_name && holder["sealed"] == true));
+        let table = sandbox.tfscrub("--history -i").more_arguments([keys.path("key.txt")]).exits(1).stdout;
+        assert!(table.contains("[[rotated]]") && !table.contains("tfscrub fix"), "{table}");
         keys.write("report.json", &with_key.stdout);
         assert_eq!(statuses(&keys.tfscrub("report report.json -f json").exits(1).json()), expected);
     }
@@ -71,4 +73,17 @@ fn require_sealed_fails_a_plain_state_and_other_recipients() {
         assert_contains(&sandbox.tfscrub(". --require-sealed -f csv").exits(1).stdout, &["not-sealed"]);
         sandbox.tfscrub(".").exits(0);
     }
+}
+
+#[test]
+fn mask_learns_the_secrets_of_a_sealed_state_only_with_its_key() {
+    let keys = Sandbox::new();
+    keygen(&keys, "key");
+    seal(&keys, &keys, "sealed.tfstate", &state(&[database("main", PASSWORD)]));
+    let log = format!("saw {PASSWORD}\n");
+    let masked = keys.tfscrub("mask --from sealed.tfstate -i key.txt").stdin(&log).exits(0);
+    assert_eq!(masked.stdout, format!("saw {REDACTED}\n"));
+    let refused = keys.tfscrub("mask --from sealed.tfstate").stdin(&log).exits(2);
+    assert_contains(&refused.all(), &["it is sealed", "--identity"]);
+    assert_hidden(&refused.all(), PASSWORD);
 }

@@ -124,7 +124,7 @@ fn mask_needs_the_key_and_passes_nothing_on_without_it() {
     assert_eq!(mask("-i key.txt").exits(0).stdout, format!("is {REDACTED}\n"));
     let refusal = mask("").exits(2);
     assert_eq!(refusal.stdout, "");
-    assert_contains(&refusal.stderr, &["sealed plan", "--identity"]);
+    assert_contains(&refusal.stderr, &["it is sealed", "--identity"]);
 }
 
 #[test]

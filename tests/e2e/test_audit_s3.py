@@ -422,3 +422,11 @@ def test_csv_has_a_row_for_each_secret_and_no_formula(bucket):
         for row in csv.reader(io.StringIO(text), delimiter=delimiter):
             assert not any(cell.startswith(("=", "+", "-", "@")) for cell in row)
     assert TELLTALE not in text
+
+
+def test_mask_takes_its_secrets_from_an_object(bucket):
+    bucket.put("app/terraform.tfstate", state("app"))
+    log = f"signed in with {password('app')} at noon\n"
+    url = f"{bucket.url}app/terraform.tfstate"
+    masked = lab.tfscrub("mask", "--from", url, env=bucket.server.env, stdin=log).stdout
+    assert masked == "signed in with TFSCRUB_REDACTED at noon\n"
