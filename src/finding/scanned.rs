@@ -94,6 +94,9 @@ pub struct Scanned {
     /// The type of backend that a saved plan was made for. A plan's JSON does not say.
     #[serde(skip)]
     pub plan_backend: Option<String>,
+    /// It is what `terraform init` records of a backend that keeps the state somewhere else.
+    #[serde(skip)]
+    pub names_remote_state: bool,
     #[serde(skip)]
     pub warning: Option<String>,
 }
@@ -114,6 +117,7 @@ impl Scanned {
             errored: false,
             folder: None,
             plan_backend: None,
+            names_remote_state: false,
             warning: None,
         }
     }

@@ -98,6 +98,7 @@ impl<'a> Gate<'a> {
                 notes.warnings.push(format!("{}: the state is empty", scanned.source));
             }
         }
+        notes.warnings.extend(remote_states_warning(all));
         for (exception, &uses) in self.config.exceptions.iter().zip(&notes.exception_uses) {
             if exception.has_expired(today) {
                 let last_day = exception.expires.unwrap_or_default();
@@ -133,6 +134,25 @@ impl<'a> Gate<'a> {
         }
         Ok(notes)
     }
+}
+
+/// A scan of a stack's folder finds a file that is called a state, and its user may believe that the state was read.
+fn remote_states_warning(all: &[Scanned]) -> Option<String> {
+    let is_record = |scanned: &&Scanned| scanned.source.ends_with(".terraform/terraform.tfstate");
+    let mut remote =
+        all.iter().filter(is_record).filter(|scanned| scanned.names_remote_state && scanned.path.is_some());
+    let first = &remote.next()?.source;
+    if all.iter().any(|scanned| scanned.source.contains("://")) {
+        return None;
+    }
+    let others = match remote.count() {
+        0 => String::new(),
+        count => format!(" (and {count} more like it)"),
+    };
+    Some(format!(
+        "{first}{others} holds only the settings of a backend. To read the state itself, \
+         scan its bucket, or run `terraform state pull | tfscrub`"
+    ))
 }
 
 /// Applies the configured lint levels and the exceptions that hold on `today`.

@@ -9,12 +9,15 @@ use crate::source::is_current;
 
 pub fn add(document: &Document, found: &Detection, scanner: &Scanner, detector: &mut Detector, scanned: &mut Scanned) {
     let describer = Describer::new(document, found);
-    let lineage = document.main().tree.root().get("lineage");
+    let root = document.main().tree.root();
+    let backend = root.get("backend").or(root.get("state_store")).and_then(|backend| backend.text_of("type"));
+    scanned.names_remote_state = backend.is_some_and(|name| name != "local");
+    let lineage = root.get("lineage");
     scanned.state.lineage = lineage.and_then(|lineage| describer.harmless_text(0, lineage)).map(Into::into);
     if document.format != Format::SealedState {
         return;
     }
-    let recipients = document.main().tree.root().get(OUR_KEY).into_iter().flat_map(|header| header.each("recipients"));
+    let recipients = root.get(OUR_KEY).into_iter().flat_map(|header| header.each("recipients"));
     scanned.state.recipients = recipients.filter_map(|name| Some(describer.cleared(&name.string()?))).collect();
     // Only an old version can have a secret of which it is not known whether it is still in use.
     if scanner.request.history && is_current(&scanned.version) {

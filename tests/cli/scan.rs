@@ -236,3 +236,16 @@ fn help_completions_and_the_manual_are_printed() {
         assert_contains(&piped(&format!("completions {shell}"), "", 0).stdout, &["new-only"]);
     }
 }
+
+#[test]
+fn a_record_of_a_remote_backend_is_not_taken_for_its_state() {
+    let sandbox = Sandbox::new();
+    let initialise = |folder: &str, backend: &str| {
+        let record = json!({"version": 3, "serial": 1, "lineage": "a", "backend": {"type": backend, "config": {}}});
+        sandbox.write(&format!("{folder}/.terraform/terraform.tfstate"), record.to_string());
+        sandbox.tfscrub(". -f json").exits(0).json()["warnings"].to_string()
+    };
+    assert_eq!(initialise("a", "local"), "[]");
+    assert_contains(&initialise("b", "s3"), &["b/.terraform/terraform.tfstate holds only", "terraform state pull"]);
+    assert_contains(&initialise("c", "gcs"), &["and 1 more"]);
+}
