@@ -305,3 +305,9 @@ def test_fix_pushes_to_an_adopted_stack(kind, tmp_path):
         )
         assert estate.leaks() == estate.leaks(generated["result"]) == []
         estate.run("app", *NO_CHANGES)
+
+
+def test_the_forms_of_one_key_are_one_secret_to_rotate(tmp_path):
+    with estates.start(tmp_path, "local") as estate:
+        estate.add("app", 'resource "tls_private_key" "k" { algorithm = "ED25519" }\n')
+        assert "Rotate 1 secret," in said(estate.adopt())

@@ -165,8 +165,10 @@ fn secrets_in(
         finding::Describing { rules, key: hash_key, owner_tag: None },
     );
     findings.retain(Finding::is_credential);
-    findings.sort_by_key(|finding| (finding.fingerprint.clone(), !finding.generated, finding.evidence));
-    findings.dedup_by_key(|finding| finding.fingerprint.clone());
+    let credential = |finding: &Finding| finding.form_of.clone().or(finding.fingerprint.clone());
+    findings
+        .sort_by_key(|finding| (credential(finding), finding.form_of.is_some(), !finding.generated, finding.evidence));
+    findings.dedup_by_key(|finding| credential(finding));
     findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.line));
     findings
 }
