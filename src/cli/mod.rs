@@ -114,8 +114,8 @@ pub fn main() -> ExitCode {
     let is_run = std::env::args_os().nth(1).is_some_and(|command| command == "run");
     let failure = if is_run { EXIT_OWN_FAILURE } else { EXIT_ERROR };
     #[cfg(not(feature = "backend"))]
-    if let Some(name) =
-        STATE_COMMANDS.iter().find(|name| std::env::args_os().nth(1).is_some_and(|given| given == **name))
+    if let Some(given) = std::env::args_os().skip(1).take(2).find(|argument| argument != "help")
+        && let Some(name) = STATE_COMMANDS.iter().find(|name| given == **name)
     {
         terminal::error(&crate::features::missing(&format!("`tfscrub {name}`"), "backend"));
         return ExitCode::from(failure);

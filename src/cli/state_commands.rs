@@ -7,7 +7,7 @@ use crate::backend::arguments::program_named;
 
 #[derive(clap::Subcommand)]
 pub enum StateCommand {
-    /// Find the secrets that can safely leave a state, and remove them using ignore_changes
+    /// Find the secrets that can safely leave a state, and remove them with ignore_changes or write-only arguments
     #[command(
         after_help = "Examples:\n  tfscrub fix .\n  tfscrub fix . --state terraform.tfstate -o fixed.tfstate --patch fix.diff\n  tfscrub fix . --push -- -var-file=prod.tfvars"
     )]

@@ -174,10 +174,9 @@ impl Baseline {
             // Its name is not repeated, since it has a key in it that is hidden now.
             let is_now_hidden = || with_hidden_keys.iter().any(|hidden| hidden.hides(place));
             if read.contains(&*place.source) && !found.contains_key(place) && !is_now_hidden() {
-                warnings.push(format!(
-                    "stale baseline entry: {} {} {}; --update-baseline prunes it",
-                    place.source, place.address, place.attribute
-                ));
+                // A lint about a whole file has no address.
+                let named = format!("{} {} {}", place.source, place.address, place.attribute);
+                warnings.push(format!("stale baseline entry: {}; --update-baseline prunes it", named.trim_end()));
             }
         }
         if self.has_other_key(key) {

@@ -127,7 +127,10 @@ fn skipped(report: &Report, limit: usize) -> String {
         return String::new();
     }
     let passed_over = report.ledger.iter().filter(|entry| entry.status == InputStatus::PassedOver);
-    let names = listed(passed_over.take(limit).map(|entry| entry.source.to_string()).collect::<Vec<_>>(), ALL);
+    let mut names: Vec<_> = passed_over.take(limit).map(|entry| entry.source.to_string()).collect();
+    // Each version of an object has an entry of its own.
+    names.dedup();
+    let names = listed(names, ALL);
     let such_as = if names.is_empty() {
         ""
     } else if report.passed_over > limit {

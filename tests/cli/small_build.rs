@@ -11,6 +11,7 @@ fn each_missing_command_and_source_names_its_feature() {
         let status = if command == "run" { 125 } else { 2 };
         assert_contains(&sandbox.tfscrub(command).exits(status).stderr, &["feature `backend`"]);
     }
+    assert_contains(&sandbox.tfscrub("help fix").exits(2).stderr, &["feature `backend`"]);
     for arguments in ["s3://states/", "hcp://acme", "mask --from gs://states/app"] {
         assert_contains(&sandbox.tfscrub(arguments).exits(2).stderr, &["feature `cloud`"]);
     }

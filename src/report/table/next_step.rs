@@ -8,6 +8,7 @@ use crate::report::entries::{Entry, Standing};
 use crate::report::text::{log_line, wrapped};
 use crate::report::{Report, ReportStyle};
 use crate::rules::general;
+use crate::source::is_current;
 
 struct Step {
     advice: String,
@@ -48,6 +49,9 @@ fn after_incomplete(report: &Report) -> Step {
 fn after_failure(report: &Report, entries: &[Entry], is_cut_short: bool) -> Step {
     let has_rule = |id: &str| entries.iter().any(|entry| entry.rule == id);
     let has = |standing| entries.iter().any(|entry| entry.is_credential() && entry.standing() == standing);
+    // A secret is also current if it is sealed now, and was found in an old version.
+    let is_in_plain_state =
+        |entry: &Entry| entry.is_credential() && entry.findings.iter().any(|finding| is_current(&finding.version));
     if entries.iter().any(Entry::is_harmful_plan) {
         step("do not apply this plan. The first entry says what to change.", None)
     } else if has_rule(general::NOT_SEALED.id) {
@@ -64,9 +68,9 @@ fn after_failure(report: &Report, entries: &[Entry], is_cut_short: bool) -> Step
     } else if has(Standing::WillBeStored) {
         let advice = "change the configuration as the entries say, and plan again. Or seal the stack:";
         step(advice, Some("tfscrub adopt --help".into()))
-    } else if has(Standing::Current) {
+    } else if entries.iter().any(is_in_plain_state) {
         step("in a stack's folder, see which secrets can leave its state:", Some("tfscrub fix . --migrate".into()))
-    } else if has(Standing::Unknown) || has(Standing::HistoryOnly) {
+    } else if has(Standing::Current) || has(Standing::Unknown) || has(Standing::HistoryOnly) {
         let has_key = report.scans.iter().all(|scan| scan.has_hash_key);
         let first = if has_key {
             String::new()
