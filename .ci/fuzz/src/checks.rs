@@ -130,6 +130,12 @@ pub fn mask(bytes: &[u8]) {
 }
 
 pub fn hcl(bytes: &[u8]) {
+    // The parser's time can double with each bracket that is left open, as `docs/limits.md` says.
+    const MOST_LEFT_OPEN: usize = 10;
+    let count = |brackets: &[u8]| bytes.iter().filter(|byte| brackets.contains(byte)).count();
+    if count(b"([{") > count(b")]}") + MOST_LEFT_OPEN {
+        return;
+    }
     let name = if bytes.starts_with(b"{") { "main.tf.json" } else { "main.tf" };
     let file = ConfigFile::parse(name.into(), name.into(), &planted(bytes));
     if let Some(error) = &file.contents.error {
