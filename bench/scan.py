@@ -120,12 +120,10 @@ def main() -> None:
                     measure.once(
                         command, {"HOME": home}, tool.statuses, options.timeout
                     )
+                # A run of a few milliseconds is easily disturbed.
+                runs = options.runs * (10 if name == "small" else 1)
                 costs[tool.name, name] = measure.typical(
-                    command,
-                    {"HOME": home},
-                    tool.statuses,
-                    options.timeout,
-                    options.runs,
+                    command, {"HOME": home}, tool.statuses, options.timeout, runs
                 )
                 print(f"{tool.name}, {name}: {costs[tool.name, name]}", file=sys.stderr)
 
