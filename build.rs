@@ -47,11 +47,30 @@ fn stage(folder: &Path, staged: &Path) -> Result<(), Box<dyn Error>> {
         } else if path.extension().is_some_and(|extension| extension == "toml") {
             let table: toml::Table =
                 fs::read_to_string(&path)?.parse().map_err(|error| format!("{}: {error}", path.display()))?;
-            fs::write(target.with_extension("json"), serde_json::to_string(&table)?)?;
+            if folder.ends_with("providers") {
+                fs::write(target.with_extension("txt"), one_rule_per_line(&table, "rule", "type")?)?;
+            } else if folder.ends_with("content") {
+                fs::write(target.with_extension("txt"), one_rule_per_line(&table, "token", "keywords")?)?;
+            } else {
+                fs::write(target.with_extension("json"), serde_json::to_string(&table)?)?;
+            }
         } else {
             // Git on Windows may have changed the line ends.
             fs::write(target, fs::read_to_string(&path)?.replace("\r\n", "\n"))?;
         }
     }
     Ok(())
+}
+
+/// Each line has a rule's JSON and then its triggers, with tabs between them. A scan parses a rule when it meets one.
+fn one_rule_per_line(file: &toml::Table, rules_key: &str, triggers_key: &str) -> Result<String, Box<dyn Error>> {
+    let mut lines = String::new();
+    for rule in file.get(rules_key).and_then(toml::Value::as_array).into_iter().flatten() {
+        let triggers = match rule.get(triggers_key) {
+            Some(toml::Value::Array(several)) => several.iter().filter_map(toml::Value::as_str).collect(),
+            one => Vec::from_iter(one.and_then(toml::Value::as_str)),
+        };
+        lines += &format!("{}\t{}\n", serde_json::to_string(rule)?, triggers.join("\t"));
+    }
+    Ok(lines)
 }

@@ -8,6 +8,9 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 }
 
 fn fits(pattern: &str, text: &str) -> bool {
+    if pattern == "*" {
+        return true;
+    }
     let is_star = |byte: u8| byte == b'*';
     let Some((first, last)) = pattern.bytes().position(is_star).zip(pattern.bytes().rposition(is_star)) else {
         return pattern == text;

@@ -55,6 +55,10 @@ pub fn first_possible(text: &[u8]) -> Option<usize> {
     memchr::memchr3(b'%', b'&', b'\\', text)
 }
 
+pub fn first_possible_but_backslash(text: &[u8]) -> Option<usize> {
+    memchr::memchr2(b'%', b'&', text)
+}
+
 /// `text` once for each kind of escape that it holds, with that kind undone throughout.
 pub fn undo_each(text: &str) -> impl Iterator<Item = Unescaped> {
     IN_ANY_TEXT.into_iter().filter_map(move |escape| match escape.decode(text) {

@@ -116,6 +116,10 @@ impl Lexer<'_> {
             return Err(self.expected("a quoted key"));
         }
         let key = self.string()?;
+        if self.bytes.get(self.at..self.at + 2) == Some(b": ") {
+            self.at += 2;
+            return Ok(key);
+        }
         if self.skip_space() != Some(b':') {
             return Err(self.expected("a colon"));
         }
@@ -131,7 +135,11 @@ impl Lexer<'_> {
     #[inline]
     fn skip_space(&mut self) -> Option<u8> {
         loop {
-            match *self.bytes.get(self.at)? {
+            let byte = *self.bytes.get(self.at)?;
+            if byte > b' ' {
+                return Some(byte);
+            }
+            match byte {
                 b'\n' => {
                     self.at += 1;
                     // Indentation is about half of a state's bytes.
@@ -144,7 +152,7 @@ impl Lexer<'_> {
                     }
                 }
                 b' ' | b'\t' | b'\r' => self.at += 1,
-                byte => return Some(byte),
+                _ => return Some(byte),
             }
         }
     }
@@ -255,6 +263,17 @@ mod tests {
         assert_eq!(items[0].raw(), "1.00000000000000000000001");
         assert_eq!(items[1].string().unwrap(), "x\n😀");
         assert!(tree.root().get("b").unwrap().is_empty());
+    }
+
+    #[test]
+    fn finds_a_key_of_any_length() {
+        for length in [0, 65_533, 65_534, 65_535, 70_000] {
+            let key = "k".repeat(length);
+            let text = format!(r#"{{"a": 1, "{key}": 2}}"#);
+            let tree = parse(&text).unwrap();
+            let member = tree.root().get(&key).unwrap();
+            assert_eq!((member.raw(), member.key().len()), ("2", length));
+        }
     }
 
     #[test]

@@ -42,11 +42,23 @@ pub fn pack_like(original: &[u8], text: &str) -> Vec<u8> {
 /// Judges by the first few bytes, which lets an encoding rule out nearly every id without decoding all of it.
 #[inline]
 pub fn may_start_text(head: &[u8; 6]) -> bool {
-    // The bytes of an id are random, and stopping at the first control character would be a branch that often goes wrong.
-    if head.iter().fold(false, |any, &byte| any | is_control(byte)) {
+    // The bytes of an id are random, so a branch on each would often go wrong.
+    if has_stray_byte(head) || head.iter().any(|&byte| is_control(byte)) {
         return head.starts_with(gzip::MAGIC) || utf16_order(head).is_some();
     }
     head.is_ascii() || is_cut_utf8(head)
+}
+
+/// True if a byte that starts a character of UTF-8 is not continued, or one that continues a character follows ASCII.
+#[inline]
+fn has_stray_byte(head: &[u8; 6]) -> bool {
+    const TOP_BITS: u64 = 0x8080_8080_8080;
+    // All six bytes are tested at once, as one number. Shifting it by eight bits moves each byte onto the next.
+    let bytes = head.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte));
+    let not_ascii = bytes & TOP_BITS;
+    let starts = not_ascii & (bytes << 1);
+    let continues = not_ascii & !starts;
+    ((starts >> 8) & !continues) | (continues & !(not_ascii >> 8)) != 0
 }
 
 /// The same for a longer start, such as the first line of a wrapped block.

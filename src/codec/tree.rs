@@ -1,9 +1,13 @@
 //! A parsed JSON, YAML or XML text as a flat list of spans, in document order.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::{Escape, Span};
 use crate::limits::{self, Limit};
+use crate::threads;
 
 pub type NodeId = u32;
 
@@ -35,100 +39,110 @@ impl Token {
     }
 }
 
+/// A large state has millions of these, so they take as much memory as its text does.
 struct Node {
     start: u32,
     end: u32,
     /// In an array, the index.
     key_start: u32,
-    key_end: u32,
     parent: NodeId,
     /// The first node after this one's subtree.
     after: NodeId,
+    /// [`NO_KEY`], [`UNUSUAL_KEY`], or the length of a key with no escape in it.
+    key_length: u16,
     kind: ValueKind,
     escape: Option<Escape>,
-    key_escape: Option<Escape>,
-    has_key: bool,
 }
 
-/// How many bytes of a typical state make one value.
-const BYTES_PER_NODE: usize = 36;
+impl Node {
+    fn first_offset(&self) -> usize {
+        (if self.key_length == NO_KEY { self.start } else { self.key_start }) as usize
+    }
+}
 
+const NO_KEY: u16 = u16::MAX;
+/// The key is very long or has an escape, and is kept beside the nodes.
+const UNUSUAL_KEY: u16 = u16::MAX - 1;
+
+/// How many bytes of a typical state make one value.
+const BYTES_PER_NODE: usize = 30;
+
+#[derive(Clone, Copy, Default)]
 struct OpenContainer {
     id: NodeId,
-    kind: ValueKind,
+    /// `None` outside the root.
+    kind: Option<ValueKind>,
     children: u32,
 }
 
 #[derive(Default)]
 pub struct Builder {
     nodes: Vec<Node>,
-    open: Vec<OpenContainer>,
+    unusual_keys: FxHashMap<NodeId, Token>,
+    innermost: OpenContainer,
+    outer: Vec<OpenContainer>,
 }
 
 impl Builder {
     /// Room for the values of `bytes` of a typical state, so that the list is rarely moved.
     pub fn for_text(bytes: usize) -> Self {
-        Self { nodes: Vec::with_capacity(bytes / BYTES_PER_NODE), open: Vec::new() }
+        Self { nodes: Vec::with_capacity(bytes / BYTES_PER_NODE), ..Self::default() }
     }
 
     #[inline]
-    pub fn leaf(&mut self, key: Token, kind: ValueKind, value: Token) {
+    pub fn leaf(&mut self, key: Token, kind: ValueKind, Token { start, end, escape }: Token) {
         let id = self.nodes.len() as NodeId;
-        let mut parent = 0;
-        let mut key_start = key.start;
-        let mut has_key = false;
-        if let Some(container) = self.open.last_mut() {
-            parent = container.id;
-            has_key = container.kind == ValueKind::Object;
-            if !has_key {
-                key_start = container.children;
-            }
-            container.children += 1;
-        }
-        let Token { start, end, escape } = value;
-        self.nodes.push(Node {
-            start,
-            end,
-            key_start,
-            key_end: key.end,
-            parent,
-            after: id + 1,
-            kind,
-            escape,
-            key_escape: key.escape,
-            has_key,
-        });
+        let (key_start, key_length) = if self.innermost.kind != Some(ValueKind::Object) {
+            self.innermost.children += 1;
+            (self.innermost.children - 1, NO_KEY)
+        } else if key.escape.is_none() && key.end - key.start < u32::from(UNUSUAL_KEY) {
+            (key.start, (key.end - key.start) as u16)
+        } else {
+            self.keep_unusual_key(id, key);
+            (key.start, UNUSUAL_KEY)
+        };
+        let parent = self.innermost.id;
+        self.nodes.push(Node { start, end, key_start, parent, after: id + 1, key_length, kind, escape });
     }
 
+    #[cold]
+    fn keep_unusual_key(&mut self, id: NodeId, key: Token) {
+        self.unusual_keys.insert(id, key);
+    }
+
+    #[inline]
     pub fn open(&mut self, key: Token, kind: ValueKind, start: usize) -> Result<(), Limit> {
-        if self.open.len() >= limits::NESTING {
+        if self.depth() >= limits::NESTING {
             return Err(Limit::Nesting);
         }
         self.leaf(key, kind, Token::new(start..start, None));
-        self.open.push(OpenContainer { id: self.nodes.len() as NodeId - 1, kind, children: 0 });
+        self.outer.push(self.innermost);
+        self.innermost = OpenContainer { id: self.nodes.len() as NodeId - 1, kind: Some(kind), children: 0 };
         Ok(())
     }
 
+    #[inline]
     pub fn close(&mut self, end: usize) {
-        if let Some(container) = self.open.pop() {
+        if let Some(outer) = self.outer.pop() {
             let after = self.nodes.len() as NodeId;
-            let node = &mut self.nodes[container.id as usize];
+            let node = &mut self.nodes[self.innermost.id as usize];
             node.end = end as u32;
             node.after = after;
+            self.innermost = outer;
         }
     }
 
     #[inline]
     pub fn container(&self) -> Option<ValueKind> {
-        self.open.last().map(|container| container.kind)
+        self.innermost.kind
     }
 
     pub fn depth(&self) -> usize {
-        self.open.len()
+        self.outer.len()
     }
 
     pub fn finish<'a>(self, text: impl Into<Cow<'a, str>>) -> Tree<'a> {
-        Tree { text: text.into(), nodes: self.nodes }
+        Tree { text: text.into(), nodes: self.nodes, unusual_keys: self.unusual_keys }
     }
 }
 
@@ -143,6 +157,7 @@ pub struct Scalar {
 pub struct Tree<'a> {
     text: Cow<'a, str>,
     nodes: Vec<Node>,
+    unusual_keys: FxHashMap<NodeId, Token>,
 }
 
 impl<'a> Tree<'a> {
@@ -160,8 +175,7 @@ impl<'a> Tree<'a> {
 
     /// The key or the scalar value that `offset` lies in.
     pub fn scalar_at(&self, offset: usize) -> Option<Scalar> {
-        let start = |node: &Node| if node.has_key { node.key_start } else { node.start };
-        let node = self.nodes.partition_point(|node| start(node) as usize <= offset).checked_sub(1)? as NodeId;
+        let node = self.nodes.partition_point(|node| node.first_offset() <= offset).checked_sub(1)? as NodeId;
         let value = self.value(node);
         match value.key_token() {
             Some(token) if token.span().contains(&offset) => Some(Scalar { node, token, is_key: true }),
@@ -170,12 +184,40 @@ impl<'a> Tree<'a> {
         }
     }
 
+    /// What `work` makes of each run of values, in order. A large tree is shared out between the cores.
+    pub fn in_runs<T: Send>(&self, work: impl Fn(Run) -> T + Sync) -> Vec<T> {
+        threads::in_shares(self.text.len(), self.nodes.len(), |nodes| work(Run { tree: self, nodes }))
+    }
+
     pub fn root(&self) -> Value<'_> {
         self.value(0)
     }
 
     pub fn value(&self, id: NodeId) -> Value<'_> {
         Value { tree: self, id }
+    }
+}
+
+/// Values that follow each other in a JSON text, at whatever depth.
+pub struct Run<'t> {
+    tree: &'t Tree<'t>,
+    nodes: Range<usize>,
+}
+
+impl<'t> Run<'t> {
+    pub fn values(&self) -> impl Iterator<Item = Value<'t>> + use<'t> {
+        let tree = self.tree;
+        self.nodes.clone().map(move |id| tree.value(id as NodeId))
+    }
+
+    /// The stretch of the text that holds their keys and strings, quotes included.
+    pub fn span(&self) -> Span {
+        let before = |id: usize| match self.tree.nodes.get(id) {
+            _ if id == 0 => 0,
+            Some(node) => node.first_offset() - 1,
+            None => self.tree.text.len(),
+        };
+        before(self.nodes.start)..before(self.nodes.end)
     }
 }
 
@@ -238,10 +280,13 @@ impl<'t> Value<'t> {
         &self.tree.text[self.token().span()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(self, token: Token) -> Cow<'t, str> {
         let raw = &self.tree.text[token.span()];
-        token.escape.map_or(Cow::Borrowed(raw), |escape| escape.decode(raw))
+        match token.escape {
+            Some(escape) => escape.decode(raw),
+            None => Cow::Borrowed(raw),
+        }
     }
 
     pub fn string(self) -> Option<Cow<'t, str>> {
@@ -278,13 +323,25 @@ impl<'t> Value<'t> {
     #[inline]
     pub fn key_token(self) -> Option<Token> {
         let node = self.node();
-        node.has_key.then_some(Token { start: node.key_start, end: node.key_end, escape: node.key_escape })
+        match node.key_length {
+            NO_KEY => None,
+            UNUSUAL_KEY => self.unusual_key(),
+            length => Some(Token { start: node.key_start, end: node.key_start + u32::from(length), escape: None }),
+        }
+    }
+
+    #[cold]
+    fn unusual_key(self) -> Option<Token> {
+        self.tree.unusual_keys.get(&self.id).copied()
     }
 
     /// The key, or nothing for an array's element.
-    #[inline]
+    #[inline(always)]
     pub fn key(self) -> Cow<'t, str> {
-        self.key_token().map_or(Cow::Borrowed(""), |token| self.decode(token))
+        match self.key_token() {
+            Some(token) => self.decode(token),
+            None => Cow::Borrowed(""),
+        }
     }
 
     pub fn step(self) -> Step<'t> {
@@ -311,12 +368,9 @@ impl<'t> Value<'t> {
         if self.kind() != ValueKind::Object {
             return None;
         }
-        self.children().find(|child| match child.node() {
-            Node { key_escape: None, key_start, key_end, .. } => {
-                self.tree.text.as_bytes()[*key_start as usize..*key_end as usize] == *key.as_bytes()
-            }
-            _ => child.key() == key,
-        })
+        // The length rules out most keys without a look at the text.
+        let may_match = |length: u16| usize::from(length) == key.len() || length == UNUSUAL_KEY;
+        self.children().find(|child| may_match(child.node().key_length) && child.key() == key)
     }
 
     pub fn child(self, step: &Step) -> Option<Value<'t>> {

@@ -63,6 +63,8 @@ pub enum Child {
     FileContent { path: NameClass },
     /// The data of a manifest such as a Kubernetes Secret.
     ManifestData { name: NameClass, manifest: &'static SecretManifest, is_base64: bool },
+    /// A digest that a provider stores in place of a script, a file or a key.
+    StoredDigest,
     /// A string in a list.
     StringItem,
     /// Any other element of a list, such as a block.
@@ -91,6 +93,10 @@ pub struct Context {
     pub ignores_names: bool,
     /// The value is base64 by definition, however short it is.
     pub is_base64: bool,
+    /// The value only stands in place of what its attribute is for, whatever a rule says about that.
+    pub is_stored_digest: bool,
+    /// False if a rule or a schema names this very value as one credential, rather than as whatever its user stores.
+    pub is_general_purpose: bool,
     /// Set if the value is a command's argument that may have a password in it.
     pub login: Option<LoginForm>,
 }
@@ -100,7 +106,16 @@ impl Context {
     pub const NEUTRAL: Self = Self::named(NameClass::Neutral);
 
     pub const fn named(name: NameClass) -> Self {
-        Self { name, claim: Claim::NONE, payload: None, ignores_names: false, is_base64: false, login: None }
+        Self {
+            name,
+            claim: Claim::NONE,
+            payload: None,
+            ignores_names: false,
+            is_base64: false,
+            is_stored_digest: false,
+            is_general_purpose: true,
+            login: None,
+        }
     }
 
     /// True if the value's name, a mark or a rule suggests a secret, whatever the value looks like.
@@ -136,7 +151,13 @@ impl Context {
 
     #[inline]
     pub fn of_child(self, child: Child) -> Self {
-        let inherited = Self { claim: Claim { direct: false, ..self.claim }, login: None, ..self };
+        let inherited = Self {
+            claim: Claim { direct: false, ..self.claim },
+            is_stored_digest: false,
+            is_general_purpose: true,
+            login: None,
+            ..self
+        };
         match child {
             Child::Wrapped => self,
             Child::Metadata => Self { ignores_names: true, ..Self::named(NameClass::Benign) },
@@ -156,6 +177,7 @@ impl Context {
             }
             // A list of strings under `password` is as often a list of names.
             Child::StringItem if self.name == NameClass::Password => Self { name: NameClass::Token, ..inherited },
+            Child::StoredDigest => Self { name: NameClass::Public, is_stored_digest: true, ..inherited },
             Child::Login(form) => Self { login: Some(form), ..inherited },
             Child::StringItem | Child::Item => inherited,
         }
@@ -175,6 +197,8 @@ impl Context {
         let combined = claim.within(self.claim);
         let name = match given_name {
             _ if claim.rule.is_none() => self.name,
+            // `orders-db` says less about a store's secret than its attribute does.
+            Some(name) if name > NameClass::Benign && claim.has_secret_rule() => name.max(self.name),
             Some(name) => name,
             None if combined.is_dismissed() => NameClass::Benign,
             // The rule knows better than a harmless key. A `value`, though, has its name from the pair that it is in.
@@ -183,7 +207,8 @@ impl Context {
             }
             None => self.name,
         };
-        Self { name, claim: combined, ..self }
+        let is_general_purpose = claim.rule.map_or(!claim.schema, |rule| rule.named_by.is_some() || !claim.direct);
+        Self { name, claim: combined, is_general_purpose, ..self }
     }
 
     /// The context of the root of a document that was parsed from this value.

@@ -22,6 +22,8 @@ use crate::rules::{FindingKind, Rules, Severity, general};
 
 /// Nothing shorter holds a name and a value, or a token.
 const SHORTEST_WITH_CONTENT: usize = 7;
+/// A stored document with more plain words than this, and no secret, is a program's settings.
+const MOST_WEAK_VALUES: usize = 8;
 
 /// Fills `found` with hits and readings, and returns the places of the values that a rule calls `generated`.
 pub fn run(
@@ -105,6 +107,13 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
         }
     }
 
+    fn description(&mut self, value: Value) {
+        let raw = self.slice(value, value.token(), false);
+        self.pass.recorder.is_in_description = true;
+        self.pass.unescaped(raw, value.token().escape, |pass, text| _ = pass.look_inside(text, Context::NEUTRAL));
+        self.pass.recorder.is_in_description = false;
+    }
+
     fn scalar(&mut self, value: Value, context: Context) {
         let slice = self.slice(value, value.token(), false);
         let kind = classify::claimed_scalar(context, slice.text).applied_to(context.claim.kind());
@@ -144,13 +153,14 @@ impl FirstPass<'_> {
     /// A string of the file whose context says nothing, so that the result depends on its text alone and can be cached.
     #[inline]
     fn ordinary_string(&mut self, raw: Slice, escape: Option<Escape>) {
-        if !self.recorder.is_exhausted() && self.no_findings.replay(raw, &mut self.recorder) {
+        let is_repeated = self.no_findings.meet(raw.text);
+        if is_repeated && !self.recorder.is_exhausted() && self.no_findings.replay(raw, &mut self.recorder) {
             return;
         }
         let first_hit = self.recorder.hits().len();
         let first_reading = self.recorder.readings().len();
         self.unescaped(raw, escape, |pass, text| _ = pass.look_inside(text, Context::NEUTRAL));
-        if self.recorder.hits().len() == first_hit && !self.recorder.has_reached_a_limit() {
+        if is_repeated && self.recorder.hits().len() == first_hit && !self.recorder.has_reached_a_limit() {
             self.no_findings.insert(raw, self.recorder.readings(), first_reading);
         }
     }
@@ -189,7 +199,7 @@ impl FirstPass<'_> {
         let contents = Contents {
             is_document,
             has_hit: self.recorder.hits().len() > first_hit,
-            has_weak_value: self.weak_nested_values > weak_before,
+            has_weak_value: (1..=MOST_WEAK_VALUES).contains(&(self.weak_nested_values - weak_before)),
         };
         if context.claim.is_binding() {
             self.claimed_value(slice, context, contents, first_hit);
@@ -302,6 +312,11 @@ impl FirstPass<'_> {
             return false;
         }
         let slice = slice.one_layer_deeper();
+        if extract::is_one_piece(slice.text) {
+            self.lines(slice);
+            self.encoded_runs(slice);
+            return false;
+        }
         match documents::parse(slice.text) {
             Ok(Some(document)) => {
                 self.nested_document(&document, slice, context);
@@ -330,18 +345,17 @@ impl FirstPass<'_> {
     /// Searches text that is no single document: scripts, settings files, command lines, URLs and prose.
     fn free_text(&mut self, slice: Slice) {
         extract::pieces(slice.text, &mut |piece| match piece {
-            Piece::Lines(span) => {
-                let lines = slice.sub(span);
-                extract::candidates(lines.text, self.rules, self.keys, &mut |candidate| {
-                    self.candidate(lines, candidate)
-                });
-            }
+            Piece::Lines(span) => self.lines(slice.sub(span)),
             Piece::Words(span) => self.encoded_runs(slice.sub(span)),
             Piece::Nested { section, name } => {
                 let context = name.map_or(Context::NEUTRAL, |name| Context::named(self.keys.class(name)));
                 self.unescaped(slice.sub(section.span), section.escape, |pass, inner| pass.value(inner, context));
             }
         });
+    }
+
+    fn lines(&mut self, slice: Slice) {
+        extract::candidates(slice.text, self.rules, self.keys, &mut |candidate| self.candidate(slice, candidate));
     }
 
     fn encoded_runs(&mut self, slice: Slice) {

@@ -31,7 +31,7 @@ pub fn unexplained(document: &Document, found: &Detection, names: &Vocabulary) -
 
 fn is_imported(object: &Object, names: &Vocabulary) -> bool {
     match &object.subject {
-        Subject::Resource(type_name) => names.importing_types.contains(type_name),
+        Subject::Resource(type_name) => names.importing_types.contains(type_name.as_str()),
         Subject::Variable(_) => true,
         _ => false,
     }

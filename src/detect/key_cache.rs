@@ -1,6 +1,6 @@
 //! Remembers what each key means, because a state repeats the same few hundred attribute names thousands of times.
 //!
-//! A table of fixed slots was measured here too, and was no faster than this hash map.
+//! The resources of one type also list their keys in one order, so the next key can mostly be guessed without hashing it.
 
 use std::cell::RefCell;
 
@@ -16,12 +16,29 @@ const LONGEST_KEY: usize = 80;
 pub struct KeyMeaning {
     pub class: NameClass,
     pub role: KeyRole,
+    /// Neither the key nor anything beside it can suggest that its value is a secret.
+    pub is_ordinary: bool,
+}
+
+#[derive(Default)]
+struct KnownKeys {
+    keys: Vec<KnownKey>,
+    indexes: FxHashMap<Box<str>, usize>,
+    /// The index of the key that was last asked about.
+    latest: usize,
+}
+
+struct KnownKey {
+    text: Box<str>,
+    meaning: KeyMeaning,
+    /// The index of the key that came after it last time.
+    next: usize,
 }
 
 /// Gives the same answers as the vocabulary, so a function that uses it is still pure.
 pub struct KeyCache {
     pub names: &'static Vocabulary,
-    known: RefCell<FxHashMap<Box<str>, KeyMeaning>>,
+    known: RefCell<KnownKeys>,
     kinds: RefCell<FxHashMap<Box<str>, NameClass>>,
 }
 
@@ -32,8 +49,16 @@ impl KeyCache {
 
     #[inline]
     pub fn meaning(&self, key: &str) -> KeyMeaning {
-        let known = self.known.borrow().get(key).copied();
-        known.unwrap_or_else(|| self.learn(key))
+        let known = &mut *self.known.borrow_mut();
+        let guess = known.keys.get(known.latest).map_or(0, |latest| latest.next);
+        if let Some(next) = known.keys.get(guess).filter(|next| *next.text == *key) {
+            known.latest = guess;
+            return next.meaning;
+        }
+        let Some(&index) = known.indexes.get(key) else { return self.learn(known, key) };
+        known.keys[known.latest].next = index;
+        known.latest = index;
+        known.keys[index].meaning
     }
 
     pub fn class(&self, name: &str) -> NameClass {
@@ -59,14 +84,16 @@ impl KeyCache {
     }
 
     #[cold]
-    fn learn(&self, key: &str) -> KeyMeaning {
-        let meaning = KeyMeaning { class: self.names.classify(key), role: self.names.role(key) };
-        let mut known = self.known.borrow_mut();
-        if known.len() >= MOST_KEYS {
-            known.clear();
+    fn learn(&self, known: &mut KnownKeys, key: &str) -> KeyMeaning {
+        let (class, role) = (self.names.classify(key), self.names.role(key));
+        let is_ordinary = class <= NameClass::Neutral && matches!(role, KeyRole::Other) && !key.ends_with(".value");
+        let meaning = KeyMeaning { class, role, is_ordinary };
+        if known.keys.len() >= MOST_KEYS {
+            *known = KnownKeys::default();
         }
         if key.len() <= LONGEST_KEY {
-            known.insert(key.into(), meaning);
+            known.indexes.insert(key.into(), known.keys.len());
+            known.keys.push(KnownKey { text: key.into(), meaning, next: 0 });
         }
         meaning
     }

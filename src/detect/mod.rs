@@ -58,7 +58,7 @@ impl Detector {
         }
         let generated = shares::first_pass(document, self.rules, &mut found)
             .unwrap_or_else(|| self.first_pass(document, &Share::whole(document), &mut found));
-        trace::run(document, &self.rules.names, &generated, &mut found);
+        trace::run(document, self.rules, &generated, &mut found);
         deduplicate::run(&mut found);
         found
     }

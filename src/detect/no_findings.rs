@@ -3,7 +3,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::recorder::Recorder;
 use super::slice::Slice;
@@ -13,14 +13,19 @@ const CACHE_BYTES: usize = 1 << 20;
 const LARGEST_ENTRY_BYTES: usize = 1 << 14;
 /// Roughly what a string or a reading costs beside its text.
 const OVERHEAD_BYTES: usize = 64;
-const MOST_SEEN_ONCE: usize = 1 << 12;
+const RECENT_SLOTS: usize = 1 << 12;
 
-#[derive(Default)]
 pub struct NoFindingsCache {
     strings: FxHashMap<Box<str>, CachedReadings>,
     bytes: usize,
-    /// The hashes of strings that were met once. Most are ids that never come again, and would crowd out the rest.
-    seen_once: FxHashSet<u64>,
+    /// The hashes of the latest strings. Each hash has one slot, which it takes over from any other.
+    recent: Vec<u32>,
+}
+
+impl Default for NoFindingsCache {
+    fn default() -> Self {
+        Self { strings: FxHashMap::default(), bytes: 0, recent: vec![0; RECENT_SLOTS] }
+    }
 }
 
 /// What a string decodes to. The second pass still searches that for copies.
@@ -32,6 +37,15 @@ struct CachedReadings {
 }
 
 impl NoFindingsCache {
+    /// Notes `text`, and returns true if it was probably met a short while ago. Only such a string is worth caching:
+    /// most others are ids that never come again, and would crowd out the rest.
+    #[inline]
+    pub fn meet(&mut self, text: &str) -> bool {
+        let hash = FxBuildHasher.hash_one(text);
+        let upper_half = (hash >> u32::BITS) as u32;
+        std::mem::replace(&mut self.recent[hash as usize % RECENT_SLOTS], upper_half) == upper_half
+    }
+
     /// If nothing was found in a string equal to `raw`, records the readings of `raw` and returns true.
     #[inline]
     pub fn replay(&self, raw: Slice, recorder: &mut Recorder) -> bool {
@@ -52,12 +66,6 @@ impl NoFindingsCache {
 
     /// Notes that nothing was found in `raw`. The readings from `first_reading` on came from it.
     pub fn insert(&mut self, raw: Slice, all_readings: &[Reading], first_reading: usize) {
-        if self.seen_once.len() >= MOST_SEEN_ONCE {
-            self.seen_once.clear();
-        }
-        if self.seen_once.insert(FxBuildHasher.hash_one(raw.text)) {
-            return;
-        }
         let readings = &all_readings[first_reading..];
         let text_bytes: usize = readings.iter().map(|reading| reading.text.expose().len()).sum();
         let bytes = raw.text.len() + text_bytes + (1 + readings.len()) * OVERHEAD_BYTES;

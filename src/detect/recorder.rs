@@ -1,6 +1,6 @@
 //! Adds hits and readings to a detection, and keeps all that is decoded within the expansion limit.
 
-use super::classify::Backing;
+use super::classify::{Backing, Rating, is_like_an_example};
 use super::slice::Slice;
 use super::{Detection, Evidence, Hit, Reading, ReadingId};
 use crate::codec::Decoding;
@@ -11,11 +11,13 @@ pub struct Recorder<'a> {
     found: &'a mut Detection,
     /// How many more bytes may be decoded.
     budget: usize,
+    /// A variable's description shows how to set it, so words that only a name points to there are an example.
+    pub is_in_description: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(found: &'a mut Detection, budget: usize) -> Self {
-        Self { found, budget }
+        Self { found, budget, is_in_description: false }
     }
 
     pub fn hits(&self) -> &[Hit] {
@@ -28,7 +30,13 @@ impl<'a> Recorder<'a> {
 
     /// Records `slice` as a secret.
     pub fn add_hit(&mut self, slice: Slice, kind: FindingKind, evidence: Evidence) -> &mut Hit {
+        let is_example = self.is_in_description && evidence == Evidence::Name && is_like_an_example(slice.text);
+        let kind = if is_example { Rating::Harmless.applied_to(kind) } else { kind };
         let secret = self.found.secrets.add(slice.text, kind, evidence);
+        if is_example {
+            // Someone may have used the example, so its copies are still hidden.
+            self.found.secrets.back(secret, Backing::Marked);
+        }
         self.found.hits.push_mut(slice.hit(secret, kind, evidence))
     }
 

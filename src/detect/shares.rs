@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::{Detection, Detector, Place, ReadingId};
 use crate::codec::tree::NodeId;
 use crate::document::Document;
@@ -27,22 +25,27 @@ impl Share {
 /// Returns the places of generated values, or `None` if `found` is unchanged and one thread must do the work.
 pub fn first_pass(document: &Document, rules: &'static Rules, found: &mut Detection) -> Option<Vec<Place>> {
     let [part] = &document.parts[..] else { return None };
-    let pool = threads::pool_for_text(part.tree.text().len())?;
-    let count = pool.current_num_threads();
-    let objects_in_each = part.objects.len().div_ceil(count).max(1);
-    let later_starts = part.objects.chunks(objects_in_each).skip(1).map(|objects| objects[0].value);
-    let bounds: Vec<_> = [0].into_iter().chain(later_starts).chain([NodeId::MAX]).collect();
-    let decoding_budget = Share::whole(document).decoding_budget / count;
-    let detect = |bounds: &[NodeId]| {
-        let mut of_share = Detection::default();
-        let share = Share { nodes: bounds[0]..bounds[1], decoding_budget };
-        (Detector::new(rules).first_pass(document, &share, &mut of_share), of_share)
+    let (bytes, objects) = (part.tree.text().len(), &part.objects);
+    if !threads::is_worth_sharing(bytes) || objects.is_empty() {
+        return None;
+    }
+    let first_node = |object: usize| match objects.get(object) {
+        _ if object == 0 => 0,
+        Some(object) => object.value,
+        None => NodeId::MAX,
     };
-    let results: Vec<_> = pool.install(|| bounds.par_windows(2).map(detect).collect());
+    let budget_per_object = Share::whole(document).decoding_budget / objects.len();
+    let results = threads::in_shares(bytes, objects.len(), |objects| {
+        let nodes = first_node(objects.start)..first_node(objects.end);
+        let share = Share { nodes, decoding_budget: budget_per_object * objects.len() };
+        let mut of_share = Detection::default();
+        (Detector::new(rules).first_pass(document, &share, &mut of_share), of_share)
+    });
     // One share may need more than its part of the budget.
     if results.iter().any(|(_, of_share)| !of_share.limits.is_empty()) {
         return None;
     }
+    found.readings.reserve(results.iter().map(|(_, of_share)| of_share.readings.len()).sum());
     let mut all_generated = Vec::new();
     for (generated, of_share) in results {
         all_generated.extend(generated);

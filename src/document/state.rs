@@ -2,15 +2,26 @@
 
 use super::{Address, Layout, Object, Role, Subject, marks};
 use crate::codec::tree::Value;
+use crate::threads;
 
 pub fn version_4(root: Value, role: Role) -> Vec<Object> {
     let mut objects = Vec::from_iter(outputs(root.get("outputs"), "", role));
-    for resource in root.each("resources") {
+    let resources = Vec::from_iter(root.each("resources"));
+    let bytes = root.tree().text().len();
+    for share in threads::in_shares(bytes, resources.len(), |share| instances(&resources[share], role)) {
+        objects.extend(share);
+    }
+    objects
+}
+
+fn instances(resources: &[Value], role: Role) -> Vec<Object> {
+    let mut objects = Vec::with_capacity(resources.len());
+    for &resource in resources {
         let subject = Subject::resource(resource);
         for instance in resource.each("instances") {
-            let (attributes, layout) = match (instance.get("attributes"), instance.get("attributes_flat")) {
-                (Some(attributes), _) if !attributes.is_null() => (attributes, Layout::Typed),
-                (_, Some(flat)) => (flat, Layout::Flat),
+            let (attributes, layout) = match instance.get("attributes") {
+                Some(attributes) if !attributes.is_null() => (attributes, Layout::Typed),
+                _ if let Some(flat) = instance.get("attributes_flat") => (flat, Layout::Flat),
                 _ => continue,
             };
             let object =

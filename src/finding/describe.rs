@@ -1,6 +1,6 @@
 //! Turns hits, a plan's review and lints into findings.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::labels::Labels;
 use super::{Describer, Evidence, Finding, HashKey, Role, forms, lints, prevention};
@@ -9,6 +9,7 @@ use crate::document::{Document, Object, Syntax};
 use crate::plan::Review;
 use crate::rules::{FindingKind, Rules};
 use crate::source::Origin;
+use crate::threads;
 
 /// A finding, and where in its part's text it starts.
 struct Positioned {
@@ -42,12 +43,12 @@ pub fn describe(
     let mut not_yet_stored = prevention::not_yet_stored(document, found);
     // A plan in a bucket or in a history has given its secrets away already.
     not_yet_stored.retain(|_| origin.version.is_none());
-    let mut fingerprints: Vec<Option<Arc<str>>> = vec![None; found.secrets.len()];
-    let mut fingerprint = |id: SecretId| {
-        fingerprints[id as usize].get_or_insert_with(|| key.fingerprint(&found.secrets.get(id).text).into()).clone()
+    let fingerprints: Vec<OnceLock<Arc<str>>> = vec![OnceLock::new(); found.secrets.len()];
+    let fingerprint = |id: SecretId| {
+        fingerprints[id as usize].get_or_init(|| key.fingerprint(&found.secrets.get(id).text).into()).clone()
     };
-    let mut all = Vec::new();
-    for (index, hit) in found.hits.iter().enumerate().filter(|(_, hit)| hit.reported) {
+    let of_hit = |index: usize| {
+        let hit = &found.hits[index];
         let object = describer.part(hit.place).owner(hit.place.node);
         let attribute = describer.attribute(hit.place);
         let mut finding = Finding {
@@ -61,8 +62,12 @@ pub fn describe(
         if let Some(object) = object.filter(|_| hit.is_credential() && not_yet_stored.contains(&hit.secret)) {
             finding.remedy = prevention::remedy(object, &finding.attribute, rules);
         }
-        all.push(Positioned { part: hit.place.part, offset: hit.outermost_span(&found.readings).start, finding });
-    }
+        Positioned { part: hit.place.part, offset: hit.outermost_span(&found.readings).start, finding }
+    };
+    let of_shares = threads::in_shares(document.main().tree.text().len(), found.hits.len(), |hits| {
+        Vec::from_iter(hits.filter(|&index| found.hits[index].reported).map(of_hit))
+    });
+    let mut all = Vec::from_iter(of_shares.into_iter().flatten());
     for pending in &review.pending {
         let place = Place { node: pending.node, ..Place::default() };
         let object = &document.main().objects[pending.object];

@@ -1,8 +1,7 @@
 //! What a resource says about its secrets without giving them away: which they are, and whose.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Describer;
 use crate::codec::tree::Value;
@@ -16,7 +15,7 @@ pub struct Labels<'a> {
     pub names: &'a Vocabulary,
     /// The name of the tag that holds a resource's owner.
     pub owner_tag: Option<&'a str>,
-    pub commonest_owner: OnceCell<Option<Arc<str>>>,
+    pub commonest_owner: OnceLock<Option<Arc<str>>>,
 }
 
 impl<'a> Labels<'a> {

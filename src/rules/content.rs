@@ -1,12 +1,13 @@
 //! Rules that know a secret by its shape or by the text around it.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::{FindingKind, Severity};
-use crate::codec::Span;
+use crate::codec::{Span, colour};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -86,6 +87,7 @@ impl ContentRule {
     /// The span of each secret in `text`.
     pub fn find_all(&self, text: &str) -> Vec<Span> {
         let Ok(regex) = self.regex() else { return Vec::new() };
+        let text = &*self.with_gaps_as_spaces(text);
         let mut spans = Vec::new();
         let mut from = 0;
         while from <= text.len()
@@ -99,6 +101,13 @@ impl ContentRule {
             }
         }
         spans
+    }
+
+    /// A colour code or a written-out `\n` ends in a letter, which a pattern would take for a part of the token after it.
+    fn with_gaps_as_spaces<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let text = colour::blanked(text);
+        // A password may have a backslash in it, and a key's pattern knows how its lines are broken.
+        if self.positional || self.armoured || !text.contains("\\n") { text } else { text.replace("\\n", "  ").into() }
     }
 }
 

@@ -86,7 +86,7 @@ impl RuleFile {
         self.rules.iter().any(|rule| rule.id == id) || self.tokens.iter().any(|token| token.id == id)
     }
 
-    fn rule_count(&self) -> usize {
+    pub fn rule_count(&self) -> usize {
         self.rules.len() + self.tokens.len()
     }
 

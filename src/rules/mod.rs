@@ -1,6 +1,7 @@
 //! The rule files and the schema index. Built-in rules are parsed when first needed.
 
 mod attribute;
+mod built_in;
 mod content;
 mod file;
 pub mod fill;
@@ -18,10 +19,10 @@ mod schema;
 use std::path::PathBuf;
 use std::sync::{OnceLock, RwLock};
 
-use include_dir::{Dir, File, include_dir};
 use rustc_hash::FxHashMap;
 
 pub use self::attribute::{Behaviour, Cure, CureKind, Refresh, Rule, UnignoredEffect, Update};
+use self::built_in::{ProviderRules, Staged};
 pub use self::content::ContentRule;
 pub use self::file::RuleError;
 use self::file::RuleFile;
@@ -34,49 +35,18 @@ pub use self::migration::{Hazard, SourceRule, StoreRule, TwinRule};
 use self::names::Vocabulary;
 pub use self::profile::{Pattern, Profile};
 pub use self::schema::TypeSchema;
-
-static BUILT_IN: Dir = include_dir!("$OUT_DIR/rules");
+use crate::wildcard;
 
 pub struct Rules {
     user: RuleFile,
     user_schemas: Vec<String>,
     providers: Vec<ProviderRules>,
-    content: Vec<ContentRule>,
+    content: Vec<Staged<ContentRule>>,
     migrations: OnceLock<Vec<MigrationFile>>,
     manifests: Vec<SecretManifest>,
     keywords: OnceLock<Keywords>,
     profiles: RwLock<FxHashMap<String, &'static Profile>>,
     pub names: Vocabulary,
-}
-
-/// The built-in rules of one provider. A scan needs only a few providers, so each is parsed on its first use.
-struct ProviderRules {
-    name: &'static str,
-    file: &'static File<'static>,
-    parsed: OnceLock<RuleFile>,
-}
-
-impl ProviderRules {
-    fn rules(&self) -> &[Rule] {
-        &self.parsed.get_or_init(|| parse_built_in(self.file)).rules
-    }
-}
-
-fn built_in(folder: &str) -> impl Iterator<Item = &'static File<'static>> + use<> {
-    BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files)
-}
-
-fn built_in_file(path: &str) -> &'static File<'static> {
-    BUILT_IN.get_file(path).expect("the tests load every built-in rule file")
-}
-
-fn name_of(file: &'static File) -> &'static str {
-    file.path().file_stem().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-/// `build.rs` has turned the file's TOML into JSON.
-fn parse_built_in<T: serde::de::DeserializeOwned>(file: &File) -> T {
-    serde_json::from_str(file.contents_utf8().unwrap_or_default()).expect("the tests parse every built-in rule file")
 }
 
 /// The provider in `aws_x`, `data.aws_x` or `provider.aws`.
@@ -91,23 +61,22 @@ impl Rules {
         Ok(Box::leak(Box::new(Self {
             user: file::load_folders(folders)?,
             user_schemas: schemas.iter().map(|path| import::load(path)).collect::<Result<_, _>>()?,
-            providers: built_in("providers")
-                .map(|file| ProviderRules { name: name_of(file), file, parsed: OnceLock::new() })
-                .collect(),
-            content: built_in("content").flat_map(|file| parse_built_in::<RuleFile>(file).tokens).collect(),
-            manifests: parse_built_in::<ManifestFile>(built_in_file("manifests.json")).manifests,
+            providers: ProviderRules::all(),
+            content: built_in::content_rules(),
+            manifests: built_in::parse_file::<ManifestFile>("manifests").manifests,
             migrations: OnceLock::new(),
             keywords: OnceLock::new(),
             profiles: RwLock::default(),
-            names: parse_built_in(built_in_file("names.json")),
+            names: built_in::parse_file("names"),
         })))
     }
 
-    /// The user's rules, then the built-in ones of the chosen providers that they do not override.
-    fn rules_of(&'static self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'static Rule> {
-        let built_in =
-            self.providers.iter().filter(move |provider| wanted(provider.name)).flat_map(ProviderRules::rules);
-        self.user.rules.iter().chain(built_in.filter(|rule| !self.user.defines(&rule.id)))
+    /// The user's rules, then those of `staged` that they do not override.
+    fn with_user_rules(
+        &'static self,
+        staged: impl Iterator<Item = &'static Staged<Rule>>,
+    ) -> impl Iterator<Item = &'static Rule> {
+        self.user.rules.iter().chain(staged.map(Staged::rule).filter(|rule| !self.user.defines(&rule.id)))
     }
 
     /// Changes when the user's own rules or schemas do.
@@ -117,11 +86,16 @@ impl Rules {
     }
 
     pub fn attribute_rules(&'static self) -> impl Iterator<Item = &'static Rule> {
-        self.rules_of(|_| true)
+        self.with_user_rules(self.providers.iter().flat_map(ProviderRules::rules))
     }
 
     pub fn content_rules(&'static self) -> impl Iterator<Item = &'static ContentRule> {
-        self.user.tokens.iter().chain(self.content.iter().filter(|rule| !self.user.defines(&rule.id)))
+        self.user.tokens.iter().chain(self.staged_content_rules().map(Staged::rule))
+    }
+
+    /// The built-in content rules that the user's own do not override. With none of those, no rule is parsed.
+    fn staged_content_rules(&'static self) -> impl Iterator<Item = &'static Staged<ContentRule>> {
+        self.content.iter().filter(|staged| self.user.rule_count() == 0 || !self.user.defines(&staged.rule().id))
     }
 
     /// The rules that name no attribute and no pattern.
@@ -142,7 +116,7 @@ impl Rules {
     }
 
     pub fn keywords(&'static self) -> &'static Keywords {
-        self.keywords.get_or_init(|| Keywords::new(self.content_rules(), &self.names.stems))
+        self.keywords.get_or_init(|| Keywords::new(&self.user.tokens, self.staged_content_rules(), &self.names.stems))
     }
 
     pub fn profile(&'static self, type_name: &str) -> &'static Profile {
@@ -150,12 +124,11 @@ impl Rules {
             return profile;
         }
         let provider = provider_of(type_name);
-        let indexes = self
-            .user_schemas
-            .iter()
-            .map(String::as_bytes)
-            .chain(BUILT_IN.get_file(format!("schemas/{provider}.txt")).map(File::contents));
-        let rules = self.rules_of(|name| name == provider).filter(|rule| rule.covers(type_name)).collect();
+        let indexes = self.user_schemas.iter().map(String::as_bytes).chain(built_in::schema_index(provider));
+        let of_provider = self.providers.iter().filter(|rules| rules.provider == provider);
+        let covers = |staged: &&Staged<Rule>| staged.triggers().any(|pattern| wildcard::matches(pattern, type_name));
+        let staged = of_provider.flat_map(ProviderRules::rules).filter(covers);
+        let rules = self.with_user_rules(staged).filter(|rule| rule.covers(type_name)).collect();
         let profile = Box::leak(Box::new(Profile::new(rules, TypeSchema::look_up(indexes, type_name))));
         if let Ok(mut profiles) = self.profiles.write() {
             profiles.insert(type_name.to_owned(), profile);
@@ -164,7 +137,7 @@ impl Rules {
     }
 
     fn migrations(&'static self) -> &'static [MigrationFile] {
-        self.migrations.get_or_init(|| built_in("migrations").map(parse_built_in).collect())
+        self.migrations.get_or_init(|| built_in::parse_folder("migrations").collect())
     }
 
     /// The arguments of a resource type that have a write-only twin.
@@ -179,7 +152,7 @@ impl Rules {
 
     /// The version of the provider that the built-in index was made from.
     pub fn indexed_version(type_name: &str) -> Option<&'static str> {
-        let index = BUILT_IN.get_file(format!("schemas/{}.txt", provider_of(type_name)))?.contents_utf8()?;
+        let index = str::from_utf8(built_in::schema_index(provider_of(type_name))?).ok()?;
         // The second line of an index ends in the version.
         index.lines().nth(1)?.rsplit(' ').next()
     }
@@ -188,32 +161,5 @@ impl Rules {
     pub fn ephemeral_twin(&'static self, type_name: &str) -> Option<String> {
         let name = type_name.trim_start_matches("data.");
         self.profile(&format!("ephemeral.{name}")).schema.ephemeral.then(|| name.to_owned())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn built_in_files_hold_only_their_own_provider() {
-        for file in built_in("providers") {
-            let provider = name_of(file);
-            for type_name in parse_built_in::<RuleFile>(file).rules.iter().flat_map(|rule| &rule.types.0) {
-                assert_eq!(provider_of(type_name).trim_end_matches('*'), provider, "{type_name}");
-            }
-        }
-        for file in built_in("schemas") {
-            let provider = name_of(file);
-            let lines: Vec<_> = file.contents_utf8().unwrap().lines().collect();
-            assert!(lines.iter().skip_while(|line| line.starts_with('#')).is_sorted(), "{provider}");
-            assert!(
-                lines
-                    .iter()
-                    .filter(|line| !line.starts_with('#'))
-                    .all(|line| provider_of(line.split(' ').next().unwrap()) == provider),
-                "{provider}"
-            );
-        }
     }
 }

@@ -45,10 +45,11 @@ pub enum KeyRole {
     Other,
 }
 
-type Words = FxHashSet<String>;
+/// The words are borrowed from the built-in file, which spares every start a thousand allocations.
+type Words = FxHashSet<&'static str>;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, bound = "'de: 'static")]
 pub struct Vocabulary {
     /// Every secret-like name contains one of these.
     pub(super) stems: Vec<String>,
@@ -87,7 +88,11 @@ pub struct Vocabulary {
     pub importing_types: Words,
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
+    pub generated_only_without: FxHashMap<String, String>,
     pub digest_keys: Words,
+    pub digest_types: Words,
+    secret_name_markers: Vec<String>,
+    pub seldom_filled: Words,
     pub identifying_keys: Vec<String>,
     pub identified_by: FxHashMap<String, String>,
     pub tag_keys: Vec<String>,
@@ -98,6 +103,10 @@ pub struct Vocabulary {
     pub dummy: Words,
     pub dummy_nouns: Words,
     pub placeholder: Words,
+    setting_words: Words,
+    pub secret_beside: FxHashMap<String, String>,
+    pub reference_beside: FxHashMap<String, Vec<String>>,
+    pub struck_out: Words,
     pub labels: Vec<String>,
     pub algorithms: Prefixes,
     regions: Vec<String>,
@@ -127,7 +136,7 @@ impl Vocabulary {
             KeyRole::Value
         } else if self.content_keys.iter().any(|known| known == key) {
             KeyRole::Content
-        } else if self.bare_keys.contains(key) {
+        } else if self.bare_keys.contains(key) || self.secret_beside.contains_key(key) {
             KeyRole::Bare
         } else if self.compared_keys.contains(key) {
             KeyRole::Compared
@@ -142,6 +151,32 @@ impl Vocabulary {
     pub fn names_a_user(&self, name: &str) -> bool {
         let spaced: String = self.spaced(name).split_ascii_whitespace().flat_map(|word| [" ", word]).collect();
         self.user_words.iter().any(|word| spaced.strip_suffix(word.as_str()).is_some_and(|rest| rest.ends_with(' ')))
+    }
+
+    /// True if no credential is ever stored under such a name, as one may be under `ssh_key`, `login` or `url`.
+    pub fn names_a_setting(&self, name: &str) -> bool {
+        let is_setting = |word: &str| self.setting_words.contains(word);
+        match self.classify(name) {
+            NameClass::Public => true,
+            NameClass::Benign => self.spaced(name).split_ascii_whitespace().next_back().is_some_and(is_setting),
+            _ => false,
+        }
+    }
+
+    /// The part of a stored secret's name, ARN or path that says what it holds.
+    pub fn secret_name<'t>(&self, reference: &'t str) -> &'t str {
+        let mut splits = self.secret_name_markers.iter().filter_map(|marker| reference.split_once(marker.as_str()));
+        let name = match splits.next() {
+            // An ARN ends in a random suffix.
+            Some((start, name)) if start.starts_with("arn:") => name.rsplit_once('-').map_or(name, |(name, _)| name),
+            Some((start, name)) if start.starts_with("projects/") => name,
+            _ => reference,
+        };
+        // In `passwords/app-user` and `password-for-user`, the end only says whose password it is.
+        let folders = name.rsplit('/').skip(1);
+        let before_for = ["-for-", "_for_"].into_iter().filter_map(|word| Some(name.split_once(word)?.0));
+        let is_password = |part: &&str| self.classify(part.trim_end_matches('s')) == NameClass::Password;
+        folders.chain(before_for).find(is_password).map_or(name, |part| part.trim_end_matches('s'))
     }
 
     pub fn is_region(&self, text: &str) -> bool {
@@ -200,7 +235,7 @@ impl Vocabulary {
         if kind.len() > LONGEST_NAME {
             return NameClass::Neutral;
         }
-        if self.secret_kinds.contains(&kind.to_ascii_lowercase()) {
+        if self.secret_kinds.contains(kind.to_ascii_lowercase().as_str()) {
             return NameClass::Token;
         }
         let spaced = self.spaced(kind);

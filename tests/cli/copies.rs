@@ -158,11 +158,19 @@ fn output_files_are_private() {
     }
 }
 
-/// A state of a few megabytes is shared out between the cores, here with a secret and a copy in each share.
+/// A state of a few megabytes is shared out between the cores, here with a secret and four kinds of copy at each end.
 #[test]
 fn a_large_state_gives_what_a_small_one_gives() {
-    let copy =
-        |name, secret: &str| resource("acme_widget", name, json!({"note": base64(format!("use {secret} here"))}));
+    let copy = |name, secret: &str| {
+        let note = format!("use {secret} here");
+        let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(secret));
+        let escaped = note.replace('-', "%2D");
+        resource(
+            "acme_widget",
+            name,
+            json!({"encoded": base64(&note), "plain": note, "escaped": escaped, "id": digest}),
+        )
+    };
     let with_padding = |resources: usize| {
         let filler =
             |number| resource("acme_filler", &format!("n{number}"), json!({"note": "plain words ".repeat(900)}));
@@ -177,8 +185,30 @@ fn a_large_state_gives_what_a_small_one_gives() {
         findings.iter().map(|finding| fields.map(|field| finding[field].clone())).collect::<Vec<_>>()
     };
     let in_small = found(with_padding(0));
-    assert_eq!(in_small.iter().filter(|[_, _, _, evidence, ..]| evidence != "lint").count(), 5);
+    assert_eq!(in_small.iter().filter(|[_, _, _, evidence, ..]| evidence != "lint").count(), 3 + 2 * 4);
     assert_eq!(found(with_padding(250)), in_small);
     let redacted = piped("redact", with_padding(250), 0).stdout;
     assert_eq!(redacted.matches(&base64(format!("use {REDACTED} here"))).count(), 2);
+}
+
+#[test]
+fn a_digest_is_hidden_inside_any_text() {
+    let digest = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(PASSWORD));
+    let as_whole_value = state(&[database("main", PASSWORD), widget(json!({"note": digest}))]);
+    assert!(piped("-f json", as_whole_value, 1).distinct("evidence").contains("digest"));
+    let script = format!("#!/bin/sh\ncheck {digest}\n");
+    for attributes in [
+        json!({"note": format!("sha256:{digest}")}),
+        json!({"note": format!("é {}", digest.to_uppercase())}),
+        json!({"note": json!({"checksum": digest}).to_string()}),
+        json!({"notes": {&digest: "in use"}}),
+        json!({"note": base64(&script)}),
+    ] {
+        let input = state(&[database("main", PASSWORD), resource("acme_widget", "main", attributes)]);
+        let findings = piped("-f json", &input, 1).findings();
+        let in_widget = findings.iter().find(|finding| finding["address"] == "acme_widget.main").unwrap();
+        assert_eq!(in_widget["severity"], "low");
+        let copy = piped("redact", &input, 0).stdout;
+        assert!(!copy.to_lowercase().contains(&digest) && !copy.contains(&base64(&script)), "{copy}");
+    }
 }

@@ -33,6 +33,7 @@ fn a_type_names_its_value() {
             resource("acme_delegatetoken", "main", json!({"name": "ci", "value": KEY})),
             resource("acme_worker_secret", "main", json!({"name": "greeting", "text": KEY})),
             resource("acme_api_key", "main", json!({"name": "ci", "key": KEY})),
+            resource("acme_worker_secret", "main", json!({"name": "greeting", "content": KEY})),
         ],
     );
     assert_found(HEX_KEY, [resource("acme_join_token", "main", json!({"id": HEX_KEY, "metadata": {"name": HEX_KEY}}))]);
@@ -47,6 +48,7 @@ fn a_sibling_names_a_value() {
             widget(json!({"variables": [{"name": "GREETING", "is_secret": true, "value": KEY}]})),
             widget(json!({"action": "listKeys", "output": {"keys": [{"keyName": "key1", "value": KEY}]}})),
             widget(json!({"client_id": "portal", "key": KEY})),
+            widget(json!({"variables": {"VAULT_ROLE_ID": "portal", "VAULT_SECRET_ID": KEY}})),
             widget(
                 json!({"set": [{"name": "env[0].name", "value": "DB_PASSWORD"}, {"name": "env[0].value", "value": KEY}]}),
             ),
@@ -64,6 +66,8 @@ fn a_literal_that_is_compared_with_a_secret_name_is_found() {
         format!(r#"if ($http_x_api_key != "{KEY}") {{ return 403; }}"#),
         format!(r#""{KEY}" === request.headers["x-api-token"]"#),
         format!("acl trusted req.hdr(X-Auth-Token) -m str {KEY}"),
+        format!("Host(`app.example.com`) && Header(`X-Api-Key`, `{KEY}`)"),
+        format!("RewriteEngine On\nRewriteCond %{{HTTP:X-Origin-Token}} !^{KEY}$ [NC]"),
     ];
     assert_found(KEY, expressions.map(with_body));
 }
@@ -114,4 +118,10 @@ fn the_settings_of_a_state_store_are_read() {
     let store = json!({"type": "acme_store", "provider": {"config": {"token": KEY}}, "config": {"password": PASSWORD}});
     let input = json!({"version": 3, "terraform_version": "1.15.5", "state_store": store}).to_string();
     assert_eq!(piped("-f json", &input, 1).secrets().len(), 2);
+}
+
+#[test]
+fn a_token_is_found_after_a_colour_or_a_written_out_line_break() {
+    let token = ["glpat", "qWzRtYpLkJhGfDsA4815"].join("-");
+    assert_found(&token, [with_body(format!("\x1b[32m{token}\x1b[0m")), with_body(format!("echo -e done\\n{token}"))]);
 }

@@ -29,6 +29,7 @@ fn commands_and_patterns_that_only_mention_a_secret() {
         "s/password=([^&]*)/password=***/g",
         r#"{"StringLike": {"token.actions.example.com:sub": "repo:Acme4/Shop_2:*"}}"#,
         "docker run -u 1000:1000 -p 8080:80 app",
+        "search_password for the orders domain",
     ];
     assert_quiet(bodies.map(with_body));
 }
@@ -42,6 +43,9 @@ fn stand_ins_under_secret_names() {
         json!({"password": "<+secrets.getValue(\"db\")>"}),
         json!({"password": "$__env{DB_PASSWORD}"}),
         json!({"password": "<path:secret/data/db#password>"}),
+        json!({"password": "***REMOVED***"}),
+        json!({"secretKey": "dbuser", "remoteRef": {"key": "orders"}}),
+        json!({"password_override_special": "!@#$%&*()-_=+[]{}<>:?"}),
         json!({"signing_key": "RSASSA_PKCS1_V1_5_SHA_256"}),
         json!({"project_key": "shop4checkout9web"}),
         json!({"token": format!("U2FsdGVkX1{RANDOM}")}),
@@ -60,6 +64,9 @@ fn marked_values_with_no_credential_in_them() {
         marked(widget(json!({"encrypted_password": RANDOM})), "encrypted_password"),
         marked(resource("aws_instance", "main", json!({"user_data": format!("{MD5}0a1b2c3d")})), "user_data"),
         marked(widget(json!({"target": "ipv4.pelican.harbour/*"})), "target"),
+        marked(widget(json!({"command": "ssh -i ~/.ssh/shop4dev-key opc@203.0.113.7"})), "command"),
+        marked(widget(json!({"username": "acme4x7qz2/identityservice/ops@example.com"})), "username"),
+        database("main", "*REDACTED*"),
         marked(widget(json!({"folder_id": "b1gzxc3v4bn567mlkj2h"})), "folder_id"),
         marked(widget(json!({"files": {"content_base64sha256": null, "directory_permission": "0777"}})), "files"),
     ]);
@@ -203,5 +210,202 @@ fn an_optional_argument_is_predicted_only_if_it_is_set() {
         });
         input["configuration"] = json!({"root_module": {"resources": [block]}});
         piped("scan", input.to_string(), status);
+    }
+}
+
+#[test]
+fn the_digest_that_old_providers_keep_in_place_of_a_private_key() {
+    let sha_1 = format!("{MD5}5be01c7a");
+    for (text, status) in [(sha_1.as_str(), 0), (RANDOM, 1)] {
+        piped("scan", state(&[resource("tls_cert_request", "main", json!({"private_key_pem": text}))]), status);
+    }
+    for (kind, status) in [("aws_iam_server_certificate", 0), ("acme_wallet", 1)] {
+        piped("scan", state(&[resource(kind, "main", json!({"private_key": sha_1}))]), status);
+    }
+}
+
+fn plan_with_unknown(address: &str, after: Value, unknown: Value) -> String {
+    let mut created = change(address, "create", Value::Null, after);
+    created["change"]["after_unknown"] = unknown;
+    plan(&[created])
+}
+
+#[test]
+fn a_stored_setting_is_not_predicted_as_a_secret() {
+    for (name, status) in
+        [("db-username", 0), ("sql-fqdn", 0), ("db-url", 1), ("db-password", 1), ("service-account", 1), ("ssh-key", 1)]
+    {
+        let input = plan_with_unknown("azurerm_key_vault_secret.main", json!({"name": name}), json!({"value": true}));
+        piped("scan", input, status);
+    }
+    piped("scan", plan_with_unknown("google_sql_user.main", json!({"name": "app-user"}), json!({"password": true})), 1);
+}
+
+fn plan_reading(address: &str, after: Value, unknown: Value) -> String {
+    let mut input = parse(plan_with_unknown(address, after, unknown));
+    input["resource_changes"][0]["mode"] = json!("data");
+    input["resource_changes"][0]["change"]["actions"] = json!(["read"]);
+    input.to_string()
+}
+
+#[test]
+fn a_parameter_that_the_cloud_publishes_is_not_predicted_as_a_secret() {
+    for (name, status) in [("/aws/service/eks/optimized-ami/recommended", 0), ("/orders/recommended", 1)] {
+        let unknown = json!({"value": true, "type": true});
+        piped("scan", plan_reading("aws_ssm_parameter.main", json!({"name": name}), unknown), status);
+    }
+}
+
+#[test]
+fn a_secret_that_will_be_read_is_predicted_once() {
+    let unknown = json!({"secret_string": true, "secret_binary": true});
+    let input = plan_reading("aws_secretsmanager_secret_version.main", json!({}), unknown);
+    assert_eq!(piped("-f json", input, 1).json()["summary"]["pending"], 1);
+}
+
+#[test]
+fn a_secret_that_only_some_settings_bring_about() {
+    for (kind, secret, switch, with_secret, without_secret) in [
+        ("aws_cognito_user_pool_client", "client_secret", "generate_secret", json!(true), json!(false)),
+        ("azurerm_container_registry", "admin_password", "admin_enabled", json!(true), Value::Null),
+        ("aws_iam_access_key", "secret", "pgp_key", Value::Null, json!("keybase:ops")),
+        (
+            "vault_pki_secret_backend_intermediate_cert_request",
+            "private_key",
+            "type",
+            json!("exported"),
+            json!("internal"),
+        ),
+    ] {
+        let address = format!("{kind}.main");
+        piped("scan", plan_with_unknown(&address, json!({switch: with_secret}), json!({secret: true})), 1);
+        piped("scan", plan_with_unknown(&address, json!({switch: without_secret}), json!({secret: true})), 0);
+        piped("scan", plan_with_unknown(&address, json!({}), json!({secret: true, switch: true})), 1);
+    }
+}
+
+#[test]
+fn an_optional_argument_of_a_nested_block_is_predicted_unless_the_block_is_seen_to_leave_it_out() {
+    let address = "azurerm_windows_web_app.main";
+    let in_block = |stack: Value| json!({"site_config": [{"application_stack": [stack]}]});
+    let password = json!({"docker_registry_password": {"references": ["acme_widget.main.id"]}});
+    // A dynamic block is planned, but is not among the expressions.
+    for (expressions, status) in [(in_block(json!({})), 0), (in_block(password), 1), (json!({"site_config": [{}]}), 1)]
+    {
+        let unknown = in_block(json!({"docker_registry_password": true}));
+        let mut input = parse(plan_with_unknown(address, in_block(json!({})), unknown));
+        let block = json!({"address": address, "expressions": expressions});
+        input["configuration"] = json!({"root_module": {"resources": [block]}});
+        piped("scan", input.to_string(), status);
+    }
+}
+
+#[test]
+fn a_connection_string_with_no_key_in_it() {
+    for (last, status) in
+        [("SharedAccessKey=****", 0), ("Authentication=Managed Identity", 0), ("Password=481516", 1), ("X=q8Zr2LxV", 1)]
+    {
+        let text = format!("HostName=shop4dev.example.net;SharedAccessKeyName=owner;{last}");
+        let hub = resource("azurerm_iothub_dps", "main", json!({"linked_hub": [{"connection_string": text}]}));
+        piped("scan", state(&[hub]), status);
+    }
+}
+
+#[test]
+fn a_secret_store_also_holds_settings_and_ids() {
+    let uuid = "5d0c7a1e-93b4-4f68-a2d7-1c8e6b3f9042";
+    for (name, value, status) in [
+        ("db-username", "orders", 0),
+        ("tenant-id", uuid, 0),
+        ("zone-id", "Z04K7Q2ZM4XW9RB5TLD8", 0),
+        ("db-password", "REPLACE_ME", 0),
+        ("db-username", RANDOM, 1),
+        ("orders-db", "hunter2", 1),
+        ("db-password", "orders", 1),
+        ("passwords/app-user", "orders", 1),
+        ("db-password-for-user", "orders", 1),
+        ("orders-db", "app:qWzRtYpLkJhGfDsA@db.example.com:5432/orders", 1),
+        ("orders-member", "user:ops@example.com", 0),
+    ] {
+        let arn = format!("arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/{name}-Xq3ZtB");
+        let path = format!("projects/shop/secrets/{name}");
+        for stored in [
+            resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value})),
+            resource("aws_ssm_parameter", "main", json!({"name": name, "type": "SecureString", "value": value})),
+            resource("github_actions_secret", "main", json!({"secret_name": name, "plaintext_value": value})),
+            resource("aws_secretsmanager_secret_version", "main", json!({"secret_id": arn, "secret_string": value})),
+            resource("google_secret_manager_secret_version", "main", json!({"secret": path, "secret_data": value})),
+        ] {
+            let input = state(&[stored]);
+            assert_eq!(Sandbox::new().tfscrub("scan").stdin(&input).run().status, status, "{input}");
+            assert!(!piped("redact", &input, 0).stdout.contains(&format!("\"{value}\"")), "{input}");
+        }
+    }
+}
+
+#[test]
+fn a_placeholder_is_a_password_where_a_service_takes_it_as_one() {
+    piped("scan", state(&[database("main", "REPLACE_ME")]), 1);
+    let mut stored = resource("kubernetes_secret", "main", json!({"data": {"DB_PASSWORD": "your-password-here"}}));
+    let key = json!({"type": "index", "value": {"value": "DB_PASSWORD", "type": "string"}});
+    stored["instances"][0]["sensitive_attributes"] = json!([[{"type": "get_attr", "value": "data"}, key]]);
+    piped("scan", state(&[stored]), 0);
+}
+
+#[test]
+fn a_stored_document_of_many_plain_words_is_settings_and_one_of_few_is_a_secret() {
+    for (count, status) in [(12, 0), (2, 1)] {
+        let config: String = (0..count).map(|number| format!("step{number}: forward\n")).collect();
+        piped("scan", state(&[resource("kubernetes_secret", "main", json!({"data": {"config": config}}))]), status);
+    }
+}
+
+#[test]
+fn a_sensitive_output_that_repeats_a_name_or_a_published_token() {
+    let registry = widget(json!({"name": "pelicanharbour"}));
+    let identity = resource("aws_ses_domain_identity", "main", json!({"verification_token": RANDOM}));
+    let generated = resource("random_string", "main", json!({"result": RANDOM}));
+    for (holder, name, text, status) in [
+        (&registry, "registry", "pelicanharbour", 0),
+        (&registry, "registry_password", "pelicanharbour", 1),
+        (&identity, "registry", "pelicanharbour", 1),
+        (&identity, "proof_token", RANDOM, 0),
+        (&generated, "proof_token", RANDOM, 1),
+    ] {
+        let outputs = json!({name: {"value": text, "type": "string", "sensitive": true}});
+        piped("scan", state_with_outputs(std::slice::from_ref(holder), outputs), status);
+    }
+}
+
+#[test]
+fn a_blocks_label_names_a_stored_value_whose_secret_is_not_created_yet() {
+    for (label, status) in [("db_name", 0), ("db_password", 1), ("main", 1)] {
+        let address = format!("google_secret_manager_secret_version.{label}");
+        piped("scan", plan_with_unknown(&address, json!({"secret_data": "pelican"}), json!({"secret": true})), status);
+    }
+}
+
+#[test]
+fn an_example_in_a_variables_description_is_redacted_with_its_copies_and_only_a_random_one_fails() {
+    let describing = |description: String| {
+        let copy = change("terraform_data.app", "create", Value::Null, json!({"input": "testFalcon123!"}));
+        let mut input = parse(plan(&[copy]));
+        input["configuration"] = json!({"root_module": {"variables": {"login": {"description": description}}}});
+        input.to_string()
+    };
+    let example = describing("Example:\nlogin = {\n  password = \"testFalcon123!\"\n}\n".into());
+    piped("scan", &example, 0);
+    assert_hidden(&piped("redact", &example, 0).stdout, "testFalcon123!");
+    piped("scan", describing(format!("Set password={RANDOM}")), 1);
+    piped("scan", describing(format!("Use postgres://app:{RANDOM}@db.example.com/app")), 1);
+}
+
+#[test]
+fn a_connection_string_is_predicted_only_for_its_kind_of_database() {
+    for (after, is_kind_unknown, status) in
+        [(json!({"kind": "GlobalDocumentDB"}), false, 0), (json!({"kind": "MongoDB"}), false, 1), (json!({}), true, 1)]
+    {
+        let unknown = json!({"primary_mongodb_connection_string": true, "kind": is_kind_unknown});
+        piped("scan", plan_with_unknown("azurerm_cosmosdb_account.main", after, unknown), status);
     }
 }

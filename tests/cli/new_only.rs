@@ -119,6 +119,7 @@ fn a_saved_plan_shows_it_through_locals_and_in_literals() {
     for expression in [
         "\"${local.db.password}@${uuid()}\"",
         "jsonencode([local.db, uuid()])",
+        "\"${zipmap([\"name\", \"login\"], [uuid(), jsondecode(local.api_key).token]).login}\"",
         "join(\"\", [local.api_key, uuid()])",
         "\"postgres://app:Hn4Kq8Wz2Lp6Vc@${uuid()}/app\"",
         "jsonencode({ password = \"Hn4Kq8Wz2Lp6Vc\", id = uuid() })",
@@ -129,6 +130,7 @@ fn a_saved_plan_shows_it_through_locals_and_in_literals() {
     }
     for harmless in [
         "\"${local.db.host}:${uuid()}\"",
+        "\"${zipmap([\"name\", \"login\"], [uuid(), jsondecode(local.api_key).token]).name}\"",
         "bcrypt(local.db.password)",
         "local.api_key == \"\" ? uuid() : 1",
         "\"DB_PASSWORD=${uuid()}\"",

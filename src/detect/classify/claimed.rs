@@ -3,7 +3,7 @@
 use super::by_name::is_secret_by_name;
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
-use super::stand_ins::is_dummy;
+use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
 use super::words::{is_words, looks_generated, looks_like_a_key};
 use super::{Contents, Rating};
 use crate::detect::context::Context;
@@ -13,6 +13,7 @@ const SHORTEST_PIN: usize = 4;
 const SHORTEST_WORD: usize = 6;
 const SHORTEST_RANDOM: usize = 12;
 const SHORTEST_HEX_KEY: usize = 32;
+const LONGEST_ID: usize = 40;
 const SHORTEST_RANDOM_IN_SCRIPT: usize = 8;
 const CODE_PUNCTUATION: [char; 13] = ['<', '>', '(', ')', '{', '}', '[', ']', '$', '|', ';', ',', '\\'];
 /// A longer value that starts as an ARN or a resource id does is one.
@@ -30,7 +31,7 @@ pub fn claimed_string(context: Context, text: &str, contents: Contents, names: &
         Rating::Secret
     } else if contents.is_document {
         if contents.has_weak_value { Rating::Weak } else { Rating::Harmless }
-    } else if context.name < NameClass::Password && is_dummy(text, names) {
+    } else if holds_no_key(context, text, names) {
         Rating::Harmless
     } else if let Some((name, value)) = harmless_variable(context, text, names) {
         claimed_string(Context { name, ..context }, value, contents, names)
@@ -45,15 +46,38 @@ pub fn claimed_string(context: Context, text: &str, contents: Contents, names: &
     }
 }
 
+fn holds_no_key(context: Context, text: &str, names: &Vocabulary) -> bool {
+    if context.name < NameClass::Password {
+        return context.is_stored_digest || is_dummy(text, names) || is_keyless_connection_string(text, names);
+    }
+    // A store keeps `CHANGE_ME` until someone sets the secret by hand, while a database would take it as its password.
+    context.is_general_purpose && is_placeholder(text, names)
+}
+
 /// The name's class and the value of an entry such as `DB_USER=app`, as a container's environment lists them.
 fn harmless_variable<'t>(context: Context, text: &'t str, names: &Vocabulary) -> Option<(NameClass, &'t str)> {
     if context.name > NameClass::Neutral || context.is_in_secret_store() || text.contains('\n') {
         return None;
     }
     let (name, value) = text.split_once('=')?;
-    let is_variable = name.contains('_') && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    // A single word before `=` could be the start of a password, unless the mark is on a whole list.
+    let is_variable = (name.contains('_') || !context.claim.direct)
+        && !name.contains(char::is_lowercase)
+        && name.starts_with(char::is_uppercase)
+        && is_words(name);
     let class = is_variable.then(|| names.classify(name))?;
-    (class < NameClass::Neutral).then_some((class, value))
+    // A name that we do not know may be an abbreviation of "password", or that word in another language.
+    let is_known_name = class < NameClass::Neutral && name.contains('_');
+    (is_known_name || (class <= NameClass::Neutral && is_plain_setting(value, names))).then_some((class, value))
+}
+
+fn is_plain_setting(value: &str, names: &Vocabulary) -> bool {
+    match shape_of(value, names) {
+        Shape::Setting | Shape::Location | Shape::Reference => true,
+        Shape::Number => value.len() < SHORTEST_WORD,
+        Shape::Words => value.chars().all(char::is_alphabetic),
+        _ => false,
+    }
 }
 
 /// True for what stands in a credential's place without being one. Any other value there is one, whatever it looks like.
@@ -89,6 +113,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),
         Shape::Number => name >= NameClass::Token && text.len() >= SHORTEST_PIN,
+        Shape::Uuid | Shape::Random if name == NameClass::Public => has_rule && text.len() > LONGEST_ID,
         Shape::Uuid => has_rule || name >= NameClass::Neutral,
         Shape::Words if name == NameClass::Neutral => {
             text.len() >= SHORTEST_WORD
@@ -100,8 +125,13 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         // A script is marked because of what went into it, or only because its attribute always is.
         Shape::Text if is_script(text, name) && !has_rule => !context.claim.schema && has_random_word(text, names),
         Shape::Text => has_rule || name >= NameClass::Topic || (name > NameClass::Public && text.contains('\n')),
-        Shape::Random if name == NameClass::Public || (name == NameClass::Benign && is_like_an_id(text)) => has_rule,
+        Shape::Random if name == NameClass::Benign && is_like_an_id(text) => has_rule,
+        Shape::Random if name == NameClass::Topic && is_like_an_id(text) && starts_with_a_word(text) => has_rule,
         Shape::Random if name <= NameClass::Topic && is_like_a_title(text) => has_rule,
+        // A command or a list of names looks random as a whole.
+        Shape::Random if name <= NameClass::Topic && text.contains([' ', ',']) => {
+            has_rule || has_random_word(text, names)
+        }
         Shape::Random if name <= NameClass::Neutral && is_like_a_host(text) => has_rule,
         Shape::Random => {
             has_rule || name >= NameClass::Topic || (!context.claim.schema && text.len() >= SHORTEST_RANDOM)
@@ -109,10 +139,16 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
     }
 }
 
-/// Clouds write ids in one case, and keep them shorter than a key in hexadecimal.
+/// Clouds write ids and generated names in one case, and keep each part shorter than a key in hexadecimal.
 fn is_like_an_id(text: &str) -> bool {
-    text.len() < SHORTEST_HEX_KEY
+    text.split('-').all(|part| part.len() < SHORTEST_HEX_KEY)
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+}
+
+fn starts_with_a_word(text: &str) -> bool {
+    let is_word =
+        |first: &str| first.len() >= SHORTEST_WORD && first.chars().all(char::is_alphabetic) && is_words(first);
+    text.split_once('-').is_some_and(|(first, _)| is_word(first))
 }
 
 /// True for words with brackets or signs between them, such as `[prod] Orders & billing`.
@@ -184,6 +220,7 @@ mod tests {
         let uuid = "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36";
         let generated = Claim { computed: true, ..rule("high") };
         let dismissed = Claim { schema: true, ..rule("none") };
+        let in_marked_list = Claim { direct: false, ..MARK };
         for (claim, name, text, expected) in [
             (MARK, Neutral, "hunter2", Secret),
             (MARK, Neutral, "us-east-1", Harmless),
@@ -194,6 +231,19 @@ mod tests {
             (MARK, NameClass::Topic, "POSTGRES_USER=orders", Harmless),
             (MARK, Neutral, "POSTGRES_USER=qWzRtYpLkJhGfDsA", Secret),
             (MARK, Password, "POSTGRES_USER=orders", Secret),
+            (in_marked_list, Neutral, "STORE_S3_BUCKET_NAME=media-files", Harmless),
+            (in_marked_list, Neutral, "SPRING_SQL_INIT-MODE=always", Harmless),
+            (in_marked_list, Neutral, "SPRING_PROFILES_ACTIVE=dev", Harmless),
+            (in_marked_list, Neutral, "LANGUAGE=english", Harmless),
+            (in_marked_list, Neutral, "SPRING_EXTRA=qWzRtYpLkJhGfDsA", Secret),
+            (in_marked_list, Neutral, "DB_SENHA=Verao2031!", Secret),
+            (in_marked_list, Neutral, "USER=bob;Tiger2031", Secret),
+            (in_marked_list, Neutral, "ACCESS_CODE=482917", Secret),
+            (in_marked_list, Neutral, "QW7ZRT4YPLK2JHGF====", Secret),
+            (MARK, Benign, "orders-db-2031041012251938230000000a", Harmless),
+            (MARK, NameClass::Topic, "project-4f1c0d9b-e2a8-4c7f-9b1", Harmless),
+            (MARK, NameClass::Topic, "q7zx2k-4f1c0d9b-e2a84c", Secret),
+            (MARK, Benign, "orders-4f1c0d9be2a84c7f4f1c0d9be2a84c7f", Secret),
             (MARK, Password, "default", Secret),
             (MARK, Password, "xxxxxxxx", Harmless),
             (MARK, Password, "$2a$10$abcdefghijklmnopqrstuv", Harmless),

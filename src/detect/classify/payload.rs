@@ -5,7 +5,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Rating;
 use super::by_name::is_secret_by_name;
 use super::shape::{Shape, has_token_in_path, shape_of};
-use super::words::{is_words, looks_generated, looks_like_a_key};
+use super::stand_ins::{is_keyless_connection_string, is_placeholder};
+use super::words::{is_words, looks_generated, looks_like_a_key, mixes_cases};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// A shorter random-looking value could be a code, unless it lies in a secret store.
@@ -18,7 +19,7 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
         return Rating::Secret;
     }
     let shape = shape_of(text, names);
-    if name == NameClass::Public {
+    if name == NameClass::Public || is_placeholder(text, names) || is_keyless_connection_string(text, names) {
         return Rating::Harmless;
     }
     if name == NameClass::Benign {
@@ -51,9 +52,10 @@ fn outweighs_a_harmless_name(shape: Shape, text: &str) -> bool {
         Shape::Location => has_token_in_path(text),
         // Ids and host names are written in one case.
         Shape::Random => {
+            // What is called the user may be all of `user:password`.
+            let text = text.split_once(':').filter(|(user, _)| is_words(user)).map_or(text, |(_, password)| password);
             text.len() >= SHORTEST_RANDOM
-                && text.contains(char::is_uppercase)
-                && text.contains(char::is_lowercase)
+                && mixes_cases(text)
                 && !text.contains(['/', ':', '.', ' '])
                 && !is_words_in_base64(text)
         }
@@ -93,7 +95,11 @@ mod tests {
             (Neutral, webhook, Secret, Secret),
             (Neutral, "https://example.com/docs/getting-started", Harmless, Harmless),
             (Benign, webhook, Harmless, Secret),
+            (Benign, "https://certs.example.com/x509/deploy%40shop-481516.iam.example.com", Harmless, Harmless),
             (Benign, "qWzRtYpLkJhGfDsA", Harmless, Secret),
+            (Benign, "deploy:qWzRtYpLkJhGfDsA", Harmless, Secret),
+            (Credential, "CHANGE_ME", Harmless, Harmless),
+            (Neutral, "Server=shop4dev;Database=orders;Authentication=Managed Identity", Harmless, Harmless),
             (Benign, "4f1c0d9be2a84c7f", Harmless, Harmless),
         ] {
             assert_eq!(in_payload(name, text, false, names), in_marked_map, "{text} under {name:?}, marked");

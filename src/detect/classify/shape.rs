@@ -1,7 +1,7 @@
 //! What a value looks like, whatever it is called.
 
-use super::stand_ins::{is_algorithm, is_masked};
-use super::words::{is_slug, is_words, looks_generated};
+use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
+use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated};
 use crate::plaintext;
 use crate::rules::names::Vocabulary;
 
@@ -114,6 +114,7 @@ fn is_setting(text: &str, head: &str, names: &Vocabulary) -> bool {
         || text.chars().next().is_none_or(is_mask)
         || EMPTY_VALUES.contains(&text)
         || is_masked(text)
+        || is_struck_out(text, names)
 }
 
 fn is_harmless(text: &str, names: &Vocabulary) -> bool {
@@ -150,12 +151,18 @@ fn is_number(text: &str) -> bool {
 }
 
 fn is_template(text: &str) -> bool {
-    if !text.bytes().any(|byte| b"${<([%`@#".contains(&byte)) && !text.starts_with("__") {
+    if !text.bytes().any(|byte| matches!(byte, b'$' | b'{' | b'<' | b'(' | b'[' | b'%' | b'`' | b'@' | b'#'))
+        && !text.starts_with("__")
+    {
         return false;
     }
     // A random password can hold such brackets too, but then the text around them is random.
     let is_plain = |text: &str| text.split(['@', '#', '=', ';', '$', '{', '}', '"', '\'']).all(is_words);
     let interpolates = |[open, close]: [&str; 2]| {
+        // Looking for one byte is much quicker than setting up the search for a string.
+        if !text.as_bytes().contains(&open.as_bytes()[0]) {
+            return false;
+        }
         let Some((before, rest)) = text.split_once(open) else { return false };
         rest.rsplit_once(close).is_some_and(|(_, after)| is_plain(before) && is_plain(after))
     };
@@ -194,7 +201,14 @@ fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
     if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/@*+".contains(&byte)) {
         return false;
     }
-    let host = text.split('/').next().unwrap_or_default();
+    // A database's address may be written with its login and without a scheme.
+    let password = text.split_once('@').and_then(|(login, _)| Some(login.split_once(':')?.1));
+    if password.is_some_and(is_mixed_case_key) {
+        return false;
+    }
+    // Some clouds put the name of a tenant in front of a user's e-mail address.
+    let address = text.rsplit('/').next().filter(|last| last.contains('@') && last.contains('.'));
+    let host = address.or(text.split('/').next()).unwrap_or_default();
     let after_user = host.split_once('@').and_then(|(_, address)| address.split(':').next());
     if after_user.is_some_and(|address| address.parse::<std::net::Ipv4Addr>().is_ok()) {
         return true;
@@ -206,14 +220,18 @@ fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
 
 fn is_sentence(text: &str, names: &Vocabulary) -> bool {
     text.split(' ').count() > MOST_WORDS_IN_PASSPHRASE
-        || text.split(' ').any(|word| names.prose.contains(&word.to_ascii_lowercase()))
+        || text.split(' ').any(|word| names.prose.contains(word.to_ascii_lowercase().as_str()))
 }
 
 /// True for a URL whose path is its credential, as a webhook's is.
 pub fn has_token_in_path(url: &str) -> bool {
     let Some((_scheme, rest)) = url.split_once("://") else { return false };
     let Some((_host, path)) = rest.split_once(['/', '?']) else { return false };
-    path.split(['/', '?', '&', '=']).any(|segment| {
+    // A service account's key file has the account's e-mail address in the URL of its certificate.
+    let is_email = |segment: &str| {
+        segment.split_once("%40").or(segment.split_once('@')).is_some_and(|(_, host)| host.contains('.'))
+    };
+    path.split(['/', '?', '&', '=']).filter(|segment| !is_email(segment)).any(|segment| {
         segment.len() >= SHORTEST_TOKEN_IN_PATH && looks_generated(segment) && !is_uuid(segment) && !is_words(segment)
     })
 }
@@ -226,7 +244,7 @@ mod tests {
     fn tells_shapes_apart() {
         let names = crate::detect::classify::vocabulary();
         for (shape, examples) in [
-            (Setting, "true|None|********|TFSCRUB_REDACTED"),
+            (Setting, "true|None|*REDACTED*|removed_password|********|TFSCRUB_REDACTED"),
             (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|v1.2.3|^9.0.2|30s"),
             (
                 Reference,
@@ -234,7 +252,7 @@ mod tests {
             ),
             (
                 Location,
-                "/run/secrets/db|https://login.example.com/token|db.example.com:5432|ops@example.com|key.pem|C:\\keys\\a",
+                "/run/secrets/db|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|C:\\keys\\a",
             ),
             (Harmless, "$2a$10$abcdefghijklmnopqrstuv|ssh-ed25519 AAAAC3Nza"),
             (Text, "The password of the admin"),

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::rules::names::Vocabulary;
+use super::shape::has_token_in_path;
+use super::words::looks_like_a_key;
+use crate::rules::names::{NameClass, Vocabulary};
 
 const MASKS: [&str; 4] = ["****", "•••", "xxxxxxxx", "XXXXXXXX"];
 /// An API shows a vendor's prefix and the last few characters of a masked key, and no more than this in all.
@@ -37,6 +39,35 @@ pub fn is_masked(text: &str) -> bool {
     (is_cut || MASKS.iter().any(|mask| text.contains(mask))) && shown() <= MOST_SHOWN
 }
 
+/// True for `*REDACTED*`, `***REMOVED***` or `REDACTED_PASSWORD`.
+pub fn is_struck_out(text: &str, names: &Vocabulary) -> bool {
+    const LONGEST: usize = 40;
+    // Every such word is a participle, and looking for its ending first spares most values the rest.
+    if text.len() > LONGEST || !(text.contains("ED") || text.contains("ed")) || text.contains(char::is_numeric) {
+        return false;
+    }
+    let lower_case = text.to_ascii_lowercase();
+    let words = || lower_case.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty());
+    words().count() <= 2 && words().any(|word| names.struck_out.contains(word))
+}
+
+/// True for `Name=value;Name=value` in which the key is masked, or left out in favour of an identity.
+pub fn is_keyless_connection_string(text: &str, names: &Vocabulary) -> bool {
+    let is_harmless = |setting: &str| {
+        let Some((name, value)) = setting.split_once('=') else { return false };
+        let is_name = name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ');
+        let is_keyless = match names.classify(name) {
+            NameClass::Public | NameClass::Benign => !has_token_in_path(value),
+            NameClass::Topic | NameClass::Neutral => !looks_like_a_key(value),
+            _ => value.trim_matches('*').is_empty(),
+        };
+        is_name && is_keyless
+    };
+    let settings = text.trim_end_matches(';');
+    // With fewer than three settings, it could be a generated password.
+    settings.matches(';').count() >= 2 && settings.split(';').all(is_harmless)
+}
+
 /// True for `test`, `mock_secret_key` or `your-api-key`.
 pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
@@ -52,7 +83,8 @@ pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
 /// True for plain words that ask to be replaced, such as `your-password-here` or `CHANGE_ME`.
 pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
     let mut words = text.split(['-', '_', ' ']);
-    let asks = |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(&word.to_ascii_lowercase()));
+    let asks =
+        |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(word.to_ascii_lowercase().as_str()));
     text.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_ ".contains(&byte))
         && (asks(words.next()) || asks(words.next_back()))
 }

@@ -96,7 +96,7 @@ pub fn is_distinctive(text: &str, names: &Vocabulary) -> bool {
 
 fn has_distinctive_shape(text: &str, shape: Shape, names: &Vocabulary) -> bool {
     if text.len() < SHORTEST_TRACED
-        || (text.len() <= LONGEST_COMMON && names.common.contains(&text.to_ascii_lowercase()))
+        || (text.len() <= LONGEST_COMMON && names.common.contains(text.to_ascii_lowercase().as_str()))
     {
         return false;
     }

@@ -35,10 +35,26 @@ pub fn looks_generated(text: &str) -> bool {
 /// True if `text` is more than a name with digits in it: it mixes cases, or is one long run that is no common digest.
 pub fn looks_like_a_key(text: &str) -> bool {
     let is_key_run = |run: &str| {
-        let mixes_cases = run.contains(char::is_uppercase) && run.contains(char::is_lowercase);
-        run.len() >= if mixes_cases { SHORTEST_MIXED_RUN } else { SHORTEST_PLAIN_RUN } && !is_words(run)
+        run.len() >= if mixes_cases(run) { SHORTEST_MIXED_RUN } else { SHORTEST_PLAIN_RUN } && !is_words(run)
     };
     !is_like_a_digest(text) && text.split(SEPARATORS).any(is_key_run)
+}
+
+/// True for a key that cannot be an id or a host name, which are written in one case.
+pub fn is_mixed_case_key(text: &str) -> bool {
+    // A shorter one may be a person's initials and name.
+    const SHORTEST: usize = 14;
+    text.len() >= SHORTEST && mixes_cases(text) && looks_like_a_key(text)
+}
+
+pub fn mixes_cases(text: &str) -> bool {
+    text.contains(char::is_uppercase) && text.contains(char::is_lowercase)
+}
+
+/// True for words that may end in digits and signs, such as `testPassword123!`.
+pub fn is_like_an_example(text: &str) -> bool {
+    let words = text.trim_end_matches(|character: char| !character.is_alphabetic());
+    !words.is_empty() && is_words(words)
 }
 
 pub fn is_like_a_digest(text: &str) -> bool {

@@ -9,7 +9,7 @@ mod tokens;
 mod url;
 
 use self::assignments::AssignedValue;
-pub use self::pieces::{Piece, pieces};
+pub use self::pieces::{Piece, is_one_piece, pieces};
 pub use self::tokens::tokens_across_values;
 use super::classify::is_words;
 use super::key_cache::KeyCache;

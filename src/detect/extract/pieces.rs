@@ -13,20 +13,23 @@ pub enum Piece<'t> {
     Nested { section: Section, name: Option<&'t str> },
 }
 
-/// Calls `found` with each piece. Every byte outside a nested piece is in one `Lines` and in one `Words`.
+/// True for text such as a name, an id or a URL: it is no document, and has nothing nested in it. Most values are.
 #[inline]
-pub fn pieces<'t>(text: &'t str, found: &mut impl FnMut(Piece<'t>)) {
-    // Most values are one word or name, with nothing nested in them. `fold` tests many bytes at once.
-    let may_nest = text.bytes().fold(false, |any, byte| any | matches!(byte, b'<' | b'{' | b'"' | b'%' | b'\n'));
-    if may_nest {
-        split(text, found);
-    } else {
-        found(Piece::Lines(0..text.len()));
-        found(Piece::Words(0..text.len()));
-    }
+pub fn is_one_piece(text: &str) -> bool {
+    static MAY_NEST: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0;
+        while byte < table.len() {
+            table[byte] = matches!(byte as u8, b'<' | b'{' | b'[' | b'"' | b'%' | b'\n');
+            byte += 1;
+        }
+        table
+    };
+    !text.bytes().fold(false, |any, byte| any | MAY_NEST[usize::from(byte)])
 }
 
-fn split<'t>(text: &'t str, found: &mut impl FnMut(Piece<'t>)) {
+/// Calls `found` with each piece. Every byte outside a nested piece is in one `Lines` and in one `Words`.
+pub fn pieces<'t>(text: &'t str, found: &mut impl FnMut(Piece<'t>)) {
     let mut nested = sections::mime_parts(text);
     if nested.is_empty() {
         nested = sections::embedded(text);

@@ -1,14 +1,14 @@
 //! The password in a URL. No URL parser helps here, because templates put passwords in unescaped, and hosts in lists.
 
 use crate::codec::{Span, span_in};
-use crate::detect::classify::{is_uuid, is_words};
+use crate::detect::classify::{is_mixed_case_key, is_uuid, is_words};
 
 const LONGEST_AUTHORITY: usize = 4096;
 /// What stands as the password when the user is a token.
 const FILLER_PASSWORDS: [&str; 5] = ["", "x", "X", "x-oauth-basic", "api_token"];
 const SHORTEST_TOKEN_WITH_FILLER: usize = 16;
 const SHORTEST_TOKEN_ALONE: usize = 20;
-/// A user of this length is a public client key, as in an error tracker's DSN.
+/// An error tracker's DSN has a public key of this length as its user, and ends in the number of a project.
 const CLIENT_KEY_LENGTH: usize = 32;
 const AUTHORITY_ENDS: [char; 4] = ['/', '?', ',', ';'];
 
@@ -23,7 +23,7 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     let secret = match (before_filler, login.split_once(':')) {
         (Some(token), _) if token.len() >= SHORTEST_TOKEN_WITH_FILLER && !is_words(token) => token,
         (_, Some((user, password))) if is_login(user, password, host) => password,
-        (_, None) if is_token(login) => login,
+        (_, None) if is_token(login) && !is_trackers_dsn(login, &url[authority_end..]) => login,
         _ => return None,
     };
     Some(span_in(text, secret))
@@ -39,12 +39,16 @@ fn until_url_ends(rest: &str) -> &str {
 
 /// True if a user with no password is a token rather than a name or an id.
 fn is_token(user: &str) -> bool {
-    user.len() >= SHORTEST_TOKEN_ALONE
-        && user.len() != CLIENT_KEY_LENGTH
+    (user.len() >= SHORTEST_TOKEN_ALONE || is_mixed_case_key(user))
         && user.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         && (user.contains(char::is_uppercase) || !user.contains('-'))
         && !is_words(user)
         && !is_uuid(user)
+}
+
+fn is_trackers_dsn(user: &str, path: &str) -> bool {
+    let names_a_project = |folder: &str| folder.starts_with(|first: char| first.is_ascii_digit());
+    user.len() == CLIENT_KEY_LENGTH && (!path.contains(char::is_alphabetic) || path.split('/').any(names_a_project))
 }
 
 /// False where the colon and the at sign belong to a port, a path, an image's digest or an example.
@@ -64,6 +68,10 @@ mod tests {
             ("postgres://app:p<a&s/s@db:5432/x?a=b@c", Some("p<a&s/s")),
             ("rediss://:pw@host", Some("pw")),
             ("https://4f1c0d9be2a84c7f:x-oauth-basic@host", Some("4f1c0d9be2a84c7f")),
+            ("redis://qWzRtYpLkJhGfDsA@host:6379", Some("qWzRtYpLkJhGfDsA")),
+            ("https://4f1c0d9be2a84c7f4f1c0d9be2a84c7f@host/team/app.git", Some("4f1c0d9be2a84c7f4f1c0d9be2a84c7f")),
+            ("https://4f1c0d9be2a84c7f4f1c0d9be2a84c7f@host/4815", None),
+            ("https://ContosoRetailGroup@host/team/_git/app", None),
             ("mysql://app@server:p@ss@host/db", Some("p@ss")),
             ("https://host:443/path?mail=a@example.com", None),
             ("ssh://git@host:22/repo", None),

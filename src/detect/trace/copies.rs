@@ -3,60 +3,117 @@
 use rustc_hash::FxHashSet;
 
 use super::{Needle, NeedleForm, Needles};
-use crate::codec::tree::{Token, Tree, ValueKind};
+use crate::codec::tree::{Run, Token, Tree, ValueKind};
 use crate::codec::{Decoding, Span, escape};
 use crate::detect::classify::{Rating, TraceScope};
 use crate::detect::slice::Slice;
-use crate::detect::{Detection, Evidence, Place, ReadingId};
-use crate::document::{Document, structure};
+use crate::detect::{Detection, Evidence, Hit, Place, Reading, ReadingId, Secrets};
+use crate::document::{Document, Part, Syntax, structure};
 use crate::limits::Limit;
-use crate::plaintext;
 use crate::rules::names::Vocabulary;
+use crate::{plaintext, threads};
 
 /// A shorter prefix of a public key, such as `AKIA`, can occur in any text by chance.
 const SHORTEST_PUBLIC_PREFIX: usize = 8;
 
 pub fn trace(document: &Document, needles: &Needles, names: &Vocabulary, found: &mut Detection) {
     let first_pass_readings = found.readings.len();
-    let mut search = CopySearch { document, needles, names, found };
     for (index, part) in (0..).zip(&document.parts) {
         let text = Slice::of_part(document, index);
-        search.long_needles_in_part(text, &part.tree);
-        search.short_needles_in_part(text, &part.tree);
-        search.undo_escapes_in_part(text, &part.tree);
+        let of_runs = part.tree.in_runs(|run| {
+            let mut search =
+                CopySearch { document, needles, names, secrets: &found.secrets, copies: Copies::default() };
+            search.long_needles_in_run(text.sub(run.span()), &part.tree);
+            search.short_needles_in_run(text, &run);
+            search.undo_escapes_in_run(text, &run, part);
+            search.copies
+        });
+        for copies in of_runs {
+            copies.add_to(found);
+        }
     }
-    search.readings(first_pass_readings);
+    search_readings(document, needles, names, first_pass_readings, found);
 }
 
-/// The same for secrets that became known after every escape was undone. Their plain copies must have hits already.
-pub fn trace_in_readings(document: &Document, needles: &Needles, names: &Vocabulary, found: &mut Detection) {
-    CopySearch { document, needles, names, found }.readings(0);
+/// The same for long secrets that became known after every escape was undone.
+pub fn trace_again(document: &Document, needles: &Needles, names: &Vocabulary, found: &mut Detection) {
+    let mut search = CopySearch { document, needles, names, secrets: &found.secrets, copies: Copies::default() };
+    for (index, part) in (0..).zip(&document.parts) {
+        search.long_needles_in_run(Slice::of_part(document, index), &part.tree);
+    }
+    search.copies.add_to(found);
+    search_readings(document, needles, names, 0, found);
+}
+
+/// Searches every reading, and undoes the escapes in the first `to_unescape` of them, which adds further readings.
+fn search_readings(
+    document: &Document,
+    needles: &Needles,
+    names: &Vocabulary,
+    to_unescape: usize,
+    found: &mut Detection,
+) {
+    let mut searched = 0;
+    while searched < found.readings.len() {
+        let readings = &found.readings[searched..];
+        let bytes = readings.iter().map(|reading| reading.layer.span.len()).sum();
+        let of_shares = threads::in_shares(bytes, readings.len(), |share| {
+            let mut search =
+                CopySearch { document, needles, names, secrets: &found.secrets, copies: Copies::default() };
+            search.readings(&readings[share.clone()], searched + share.start, to_unescape);
+            search.copies
+        });
+        searched = found.readings.len();
+        for copies in of_shares {
+            copies.add_to(found);
+        }
+    }
+}
+
+/// What one search adds to a detection.
+#[derive(Default)]
+struct Copies {
+    hits: Vec<Hit>,
+    /// These have not been searched yet.
+    readings: Vec<Reading>,
+    limit: Option<Limit>,
+}
+
+impl Copies {
+    fn add_to(self, found: &mut Detection) {
+        found.hits.extend(self.hits);
+        found.readings.extend(self.readings);
+        if let Some(limit) = self.limit {
+            found.note_limit(limit);
+        }
+    }
 }
 
 struct CopySearch<'a> {
     document: &'a Document<'a>,
     needles: &'a Needles,
     names: &'a Vocabulary,
-    found: &'a mut Detection,
+    secrets: &'a Secrets,
+    copies: Copies,
 }
 
 impl CopySearch<'_> {
-    /// One sweep over a whole part is quicker than one over each of its strings.
-    fn long_needles_in_part(&mut self, text: Slice, tree: &Tree) {
+    /// One sweep over the text of a run is quicker than one over each of its strings.
+    fn long_needles_in_run(&mut self, text: Slice, tree: &Tree) {
         // A string with many lines of a key in it is checked only once.
         let mut checked_until = 0;
         let mut has_keys = false;
         let outcome = self.needles.find_long(text.text, |span, needle| {
-            let Some(scalar) = tree.scalar_at(span.start) else { return };
+            let Some(scalar) = tree.scalar_at(text.offset + span.start) else { return };
             let string = scalar.token.span();
             let is_string = scalar.is_key || tree.value(scalar.node).kind() == ValueKind::String;
             // A string with escapes in it is searched as a reading.
-            if !is_string || scalar.token.escape.is_some() || span.end > string.end {
+            if !is_string || scalar.token.escape.is_some() || text.offset + span.end > string.end {
                 return;
             }
             if needle.form == NeedleForm::KeyLine && checked_until != string.end {
                 checked_until = string.end;
-                has_keys = holds_keys(&text.text[string], self.names);
+                has_keys = holds_keys(&tree.text()[string], self.names);
             }
             if !(needle.form == NeedleForm::KeyLine && has_keys) {
                 let place = Place { node: scalar.node, in_key: scalar.is_key, ..text.place };
@@ -70,7 +127,7 @@ impl CopySearch<'_> {
         }
     }
 
-    fn short_needles_in_part(&mut self, text: Slice, tree: &Tree) {
+    fn short_needles_in_run(&mut self, text: Slice, run: &Run) {
         let short = self.needles.short();
         if short.is_empty() {
             return;
@@ -81,7 +138,7 @@ impl CopySearch<'_> {
                 short.find(string.text, |span, needle| self.add_copy(string, span, needle));
             }
         };
-        for value in tree.root().subtree() {
+        for value in run.values() {
             let place = Place { node: value.id, ..text.place };
             if let Some(key) = value.key_token() {
                 search(key, Place { in_key: true, ..place });
@@ -92,24 +149,21 @@ impl CopySearch<'_> {
         }
     }
 
-    /// Searches every reading, and undoes the escapes in the first `to_unescape` of them, which adds further readings.
-    fn readings(&mut self, to_unescape: usize) {
+    fn readings(&mut self, readings: &[Reading], first_id: usize, to_unescape: usize) {
         // The readings of a repeated string share one allocation, so its address tells a text that was searched before.
         let mut without_matches = FxHashSet::default();
-        for index in 0.. {
-            let Some(reading) = self.found.readings.get(index) else { break };
+        for (id, reading) in (first_id..).zip(readings) {
             let address = reading.text.expose().as_ptr();
             if without_matches.contains(&address) {
                 continue;
             }
-            let reading = reading.clone();
-            let slice = Slice::of_reading(&reading, index as ReadingId);
-            let readings_before = self.found.readings.len();
+            let slice = Slice::of_reading(reading, id as ReadingId);
+            let readings_before = self.copies.readings.len();
             let has_match = self.reading(slice) | self.wrapped(slice);
-            if index < to_unescape {
+            if id < to_unescape {
                 self.undo_escapes(slice);
             }
-            if !has_match && self.found.readings.len() == readings_before {
+            if !has_match && self.copies.readings.len() == readings_before {
                 without_matches.insert(address);
             }
         }
@@ -143,9 +197,7 @@ impl CopySearch<'_> {
     }
 
     fn note(&mut self, outcome: Result<(), Limit>) {
-        if let Err(limit) = outcome {
-            self.found.note_limit(limit);
-        }
+        self.copies.limit = self.copies.limit.or(outcome.err());
     }
 
     fn add_copy(&mut self, text: Slice, span: Span, needle: Needle) {
@@ -153,8 +205,8 @@ impl CopySearch<'_> {
             return;
         }
         let rating = if needle.tracing.is_certain { Rating::Secret } else { Rating::Harmless };
-        let kind = rating.applied_to(self.found.secrets.get(needle.secret).kind);
-        self.found.hits.push(text.sub(span).hit(needle.secret, kind, Evidence::Copy));
+        let kind = rating.applied_to(self.secrets.get(needle.secret).kind);
+        self.copies.hits.push(text.sub(span).hit(needle.secret, kind, Evidence::Copy));
     }
 
     /// A word can match Terraform's own structure by chance. Replacing it there would break the file and hide nothing.
@@ -171,10 +223,15 @@ impl CopySearch<'_> {
         structure::is_users_value(part, value) || (text.reading.is_some() && is_in_instance_key(text.text, span))
     }
 
-    fn undo_escapes_in_part(&mut self, text: Slice, tree: &Tree) {
-        let mut from = 0;
-        while let Some(offset) = escape::first_possible(&text.text.as_bytes()[from..]) {
-            let Some(scalar) = tree.scalar_at(from + offset) else {
+    fn undo_escapes_in_run(&mut self, text: Slice, run: &Run, part: &Part) {
+        // In JSON, a string with a backslash in it is a reading already.
+        let first_possible = match part.syntax {
+            Syntax::Json | Syntax::Converted => escape::first_possible_but_backslash,
+            Syntax::Source | Syntax::Text => escape::first_possible,
+        };
+        let Span { start: mut from, end } = run.span();
+        while let Some(offset) = first_possible(&text.text.as_bytes()[from..end]) {
+            let Some(scalar) = part.tree.scalar_at(from + offset) else {
                 from += offset + 1;
                 continue;
             };
@@ -193,7 +250,7 @@ impl CopySearch<'_> {
             return;
         }
         for unescaped in escape::undo_each(slice.text) {
-            self.found.readings.push(slice.decoded_to(Decoding::Unescaped(unescaped.escape), &unescaped.text));
+            self.copies.readings.push(slice.decoded_to(Decoding::Unescaped(unescaped.escape), &unescaped.text));
         }
     }
 }

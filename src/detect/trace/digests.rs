@@ -5,8 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use rustc_hash::FxHashSet;
 use sha2::Digest;
 
-use super::{Needle, NeedleForm, Needles};
-use crate::codec::tree::ValueKind;
+use super::possible_digests::{self, DIGEST_BYTES, MD5_BYTES, SHA1_BYTES, SHA256_BYTES};
+use super::{Needle, NeedleForm, Needles, copies};
 use crate::detect::classify::Tracing;
 use crate::detect::slice::Slice;
 use crate::detect::{Detection, Evidence, Hit, Place};
@@ -14,46 +14,60 @@ use crate::document::Document;
 use crate::plaintext::Plaintext;
 use crate::rules::general;
 use crate::rules::names::Vocabulary;
+use crate::threads;
 
-const MD5_BYTES: usize = 16;
-const SHA1_BYTES: usize = 20;
-const SHA256_BYTES: usize = 32;
-const SHA512_BYTES: usize = 64;
-const DIGEST_BYTES: [usize; 4] = [MD5_BYTES, SHA1_BYTES, SHA256_BYTES, SHA512_BYTES];
 /// A text is looked up once for each of its hits, which would be quadratic for a long one.
 const LONGEST_TEXT_AROUND: usize = (1 << 16) - 1;
 
-/// A string of the file that has the form of a digest.
-struct PossibleDigest {
-    place: Place,
+/// A text of the file that is the digest of a secret.
+struct KnownDigest {
+    text: Plaintext,
     bytes: Vec<u8>,
+    whole_value: Option<Place>,
 }
 
-/// Finds the digests of each secret, and of each text that holds one. Returns needles for those that it found.
-pub fn trace(document: &Document, names: &Vocabulary, found: &mut Detection) -> Needles {
+/// Finds the digests of each secret, and of each text that holds one.
+pub fn trace(document: &Document, names: &Vocabulary, found: &mut Detection) {
     found.enclosing_values = enclosing_values(document, names, found);
-    let possible = possible_digests(document);
+    let possible = possible_digests::find(document, &found.readings);
     if possible.is_empty() {
-        return Needles::default();
+        return;
     }
-    let lengths: FxHashSet<_> = possible.iter().map(|digest| digest.bytes.len()).collect();
-    let mut known = FxHashSet::default();
-    for text in secret_texts(found, names) {
-        known.extend(lengths.iter().map(|&length| digest_of(text, length)));
+    let is_in_file = |length: &usize| possible.iter().any(|digest| digest.bytes.len() == *length);
+    let lengths = Vec::from_iter(DIGEST_BYTES.into_iter().filter(is_in_file));
+    let texts = Vec::from_iter(secret_texts(found, names));
+    let of_shares = threads::in_shares(document.main().tree.text().len(), texts.len(), |share| {
+        Vec::from_iter(texts[share].iter().flat_map(|text| lengths.iter().map(|&length| digest_of(text, length))))
+    });
+    let known: FxHashSet<_> = of_shares.into_iter().flatten().collect();
+    let matching = possible.into_iter().filter(|digest| known.contains(&digest.bytes));
+    let digests = Vec::from_iter(matching.map(|digest| KnownDigest {
+        text: Plaintext::new(digest.text),
+        whole_value: digest.whole_value(document),
+        bytes: digest.bytes,
+    }));
+    if digests.is_empty() {
+        return;
     }
     let mut needles = Needles::builder();
     let mut taken_for_secrets = Vec::new();
-    for digest in possible.iter().filter(|digest| known.contains(&digest.bytes)) {
-        let slice = Slice::of_value(document, digest.place);
-        let secret = found.secrets.add(slice.text, general::DIGEST, Evidence::Digest);
-        // `triggers = { password = md5(…) }` names a password and holds none. A provider's own attribute may take one.
-        if matches!(found.secrets.get(secret).evidence, Evidence::Name | Evidence::Mark) {
-            taken_for_secrets.push((secret, &digest.bytes));
+    let mut whole_values = FxHashSet::default();
+    for KnownDigest { text, bytes, whole_value } in digests {
+        let secret = found.secrets.add(text.expose(), general::DIGEST, Evidence::Digest);
+        if let Some(place) = whole_value {
+            // `triggers = { password = md5(…) }` names a password and holds none. A provider's own attribute may take one.
+            if matches!(found.secrets.get(secret).evidence, Evidence::Name | Evidence::Mark) {
+                taken_for_secrets.push((secret, bytes));
+            }
+            whole_values.insert(place);
+            found.hits.push(Slice::of_value(document, place).hit(secret, general::DIGEST, Evidence::Digest));
         }
-        found.hits.push(slice.hit(secret, general::DIGEST, Evidence::Digest));
-        needles
-            .add(Plaintext::new(slice.text), Needle { secret, form: NeedleForm::Spelling, tracing: Tracing::CERTAIN });
+        needles.add(text, Needle { secret, form: NeedleForm::Spelling, tracing: Tracing::CERTAIN });
     }
+    let first_copy = found.hits.len();
+    copies::trace_again(document, &needles.build(), names, found);
+    let copies = found.hits.split_off(first_copy);
+    found.hits.extend(copies.into_iter().filter(|hit| !whole_values.contains(&hit.place)));
     if !taken_for_secrets.is_empty() {
         // A token that was made from a harmless value is the only credential there is, so it must go on failing a scan.
         let mut of_credentials = FxHashSet::default();
@@ -61,10 +75,9 @@ pub fn trace(document: &Document, names: &Vocabulary, found: &mut Detection) -> 
             let text = found.secrets.get(hit.secret).text.expose();
             of_credentials.extend(lengths.iter().map(|&length| digest_of(text, length)));
         }
-        taken_for_secrets.retain(|(_, bytes)| of_credentials.contains(*bytes));
+        taken_for_secrets.retain(|(_, bytes)| of_credentials.contains(bytes));
         found.lower(&taken_for_secrets.iter().map(|(secret, _)| *secret).collect());
     }
-    needles.build()
 }
 
 /// Every digest that [`trace`] would find, whether or not the file has it.
@@ -77,31 +90,6 @@ pub fn spellings(found: &Detection, names: &Vocabulary) -> Vec<Plaintext> {
         }
     }
     spellings
-}
-
-fn possible_digests(document: &Document) -> Vec<PossibleDigest> {
-    let mut digests = Vec::new();
-    for (index, part) in (0..).zip(&document.parts) {
-        // The length of every digest is a multiple of four, in hexadecimal as in base64.
-        let strings = part.tree.root().subtree().filter(|value| value.kind() == ValueKind::String);
-        for string in strings.filter(|string| string.token().span().len().is_multiple_of(4)) {
-            if let Some(bytes) = decode(string.raw()) {
-                digests.push(PossibleDigest { place: Place { part: index, node: string.id, in_key: false }, bytes });
-            }
-        }
-    }
-    digests
-}
-
-#[inline]
-fn decode(text: &str) -> Option<Vec<u8>> {
-    let is_hex_length = DIGEST_BYTES.iter().any(|bytes| bytes * 2 == text.len());
-    // Looking at the first few characters spares most names an allocation.
-    if is_hex_length && text.bytes().take(4).all(|byte| byte.is_ascii_hexdigit()) {
-        return hex::decode(text).ok();
-    }
-    let is_base64_length = DIGEST_BYTES.iter().any(|bytes| bytes.div_ceil(3) * 4 == text.len());
-    if is_base64_length && text.ends_with('=') { STANDARD.decode(text).ok() } else { None }
 }
 
 /// A credential, or a marked value whose copies are hidden. Terraform digests it with any white space around it.

@@ -1,39 +1,76 @@
-//! Values that the same input shows to be the public half of a login.
+//! Values that the same input shows to be a name, an id, or the public half of a login.
 //!
 //! People mark or output an id along with its secret. Alone, such an id cannot be told from a key.
 
+use rustc_hash::FxHashSet;
+
 use crate::codec::tree::Value;
-use crate::detect::classify::{is_uuid, may_be_key_id};
+use crate::detect::claims::deciding_rule;
+use crate::detect::classify::{is_uuid, is_words, may_be_key_id};
 use crate::detect::walk::MOST_SEARCHED;
-use crate::detect::{Detection, Evidence, Hit};
-use crate::document::Document;
+use crate::detect::{Detection, Evidence, Hit, SecretId};
+use crate::document::{Document, Object};
 use crate::rules::names::{NameClass, Vocabulary};
+use crate::rules::{Rules, Severity};
 
 /// Lowers each secret that only a mark or a name speaks for, and that is also the whole of an id.
-pub fn lower(document: &Document, names: &Vocabulary, found: &mut Detection) {
+pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) {
+    let names = &rules.names;
+    let named_as_secrets = named_as_secrets(document, names, found);
     let is_identifier = |hit: &&Hit| {
         let secret = found.secrets.get(hit.secret);
-        if !matches!(secret.evidence, Evidence::Mark | Evidence::Name) || hit.place.in_key {
+        let value = hit.place.value(document);
+        let is_doubtful = matches!(secret.evidence, Evidence::Mark | Evidence::Name);
+        if !is_doubtful || hit.place.in_key || value.raw() != secret.text.expose() {
             return false;
         }
-        let value = hit.place.value(document);
-        let is_marked_uuid = secret.evidence == Evidence::Mark && is_uuid(value.raw());
-        let is_client_id = || is_marked_uuid && names.classify(&value.key()) == NameClass::Public;
-        let is_reference = || is_uuid(value.raw()) && is_id_of_data_source(document, hit, value);
-        value.raw() == secret.text.expose() && (is_client_id() || is_reference() || is_id_half(value, names))
+        let is_only_marked = secret.evidence == Evidence::Mark;
+        let is_client_id = is_only_marked && is_uuid(value.raw()) && names.classify(&value.key()) == NameClass::Public;
+        if is_client_id || is_id_half(value, names) {
+            return true;
+        }
+        let Some(holder) = document.parts[hit.place.part as usize].owner(value.id) else { return false };
+        let is_name = || is_only_marked && !named_as_secrets.contains(&hit.secret) && is_name_of(holder, value, names);
+        is_id_of_data_source(holder, value) || is_name() || is_published(holder, value, rules)
     };
     let identifiers = found.hits.iter().filter(is_identifier).map(|hit| hit.secret).collect();
     found.lower(&identifiers);
 }
 
+/// The marked values that may stand under a secret-like name. A weak password may also be a database's name.
+fn named_as_secrets(document: &Document, names: &Vocabulary, found: &Detection) -> FxHashSet<SecretId> {
+    let has_secret_name = |hit: &&Hit| {
+        // Only a variable or an output that is one string is known to have no other name, such as that of a pair.
+        let owner = document.parts[hit.place.part as usize].owner(hit.place.node);
+        let own_name =
+            owner.filter(|object| object.value == hit.place.node).and_then(|object| object.subject.own_name());
+        own_name.is_none_or(|name| names.classify(name) > NameClass::Neutral)
+    };
+    let marked = found.hits.iter().filter(|hit| hit.evidence == Evidence::Mark && hit.kind.severity.is_secret());
+    marked.filter(has_secret_name).map(|hit| hit.secret).collect()
+}
+
+fn is_attribute_of(holder: &Object, value: Value) -> bool {
+    holder.subject.type_name().is_some() && value.parent().is_some_and(|map| map.id == holder.value)
+}
+
+fn is_name_of(holder: &Object, value: Value, names: &Vocabulary) -> bool {
+    is_attribute_of(holder, value) && is_words(value.raw()) && names.names_a_setting(&value.key())
+}
+
 /// An argument such as `signing_key` often takes the id of something that was looked up.
-fn is_id_of_data_source(document: &Document, hit: &Hit, value: Value) -> bool {
-    let owner = || document.parts[hit.place.part as usize].owner(value.id);
-    value.key() == "id"
-        && owner().is_some_and(|owner| {
-            let is_data_source = owner.subject.type_name().is_some_and(|name| name.starts_with("data."));
-            is_data_source && value.parent().is_some_and(|map| map.id == owner.value)
-        })
+fn is_id_of_data_source(holder: &Object, value: Value) -> bool {
+    let is_data_source = holder.subject.type_name().is_some_and(|name| name.starts_with("data."));
+    is_data_source && is_attribute_of(holder, value) && value.key() == "id" && is_uuid(value.raw())
+}
+
+/// True for what a service made up, and a rule knows to be public, such as the token that proves a domain's owner.
+fn is_published(holder: &Object, value: Value, rules: &'static Rules) -> bool {
+    let is_computed = |type_name| rules.profile(type_name).schema.is_computed(&value.key());
+    is_attribute_of(holder, value)
+        && holder.subject.type_name().is_some_and(is_computed)
+        && deciding_rule(holder, value.tree(), value.id, rules)
+            .is_some_and(|deciding| deciding.rule.severity == Severity::None && !deciding.rule.generated)
 }
 
 /// True for an `access_key` beside a `secret_key` with another value, as attributes, outputs or variables.

@@ -6,6 +6,7 @@ mod identifiers;
 mod ingredients;
 mod needles;
 mod numbers;
+mod possible_digests;
 mod scope;
 mod short_needles;
 pub mod spellings;
@@ -13,10 +14,11 @@ pub mod spellings;
 pub use self::needles::{Needle, NeedleForm, Needles, NeedlesBuilder};
 use super::{Detection, Place};
 use crate::document::Document;
-use crate::rules::names::Vocabulary;
+use crate::rules::Rules;
 
 /// `generated` are the places of the values that a rule calls `generated`.
-pub fn run(document: &Document, names: &Vocabulary, generated: &[Place], found: &mut Detection) {
+pub fn run(document: &Document, rules: &'static Rules, generated: &[Place], found: &mut Detection) {
+    let names = &rules.names;
     numbers::trace(document, found);
     if found.secrets.credentials().next().is_some() {
         ingredients::trace(document, names, generated, found);
@@ -26,10 +28,7 @@ pub fn run(document: &Document, names: &Vocabulary, generated: &[Place], found: 
         return;
     }
     copies::trace(document, &needles, names, found);
-    identifiers::lower(document, names, found);
-    let digests = digests::trace(document, names, found);
-    if !digests.is_empty() {
-        copies::trace_in_readings(document, &digests, names, found);
-    }
+    identifiers::lower(document, rules, found);
+    digests::trace(document, names, found);
     found.needles = needles;
 }

@@ -194,10 +194,19 @@ impl Needles {
         (probe.wrapping_mul(HASH_MULTIPLIER) >> self.shift) as usize
     }
 
-    #[inline]
-    fn passes_filter(&self, word: u64) -> bool {
-        let bit = self.filter_bit(word);
-        self.filter[bit / 64] & (1 << (bit % 64)) != 0
+    /// How many bytes come before the first probe that passes the filter, or that has no whole word left to look at.
+    /// Every byte of a state comes through this loop, which is fastest as a function of its own.
+    #[inline(never)]
+    fn ruled_out(&self, bytes: &[u8]) -> usize {
+        let mut rest = bytes;
+        while let Some(word) = rest.first_chunk::<WORD_BYTES>() {
+            let bit = self.filter_bit(u64::from_le_bytes(*word));
+            if self.filter[bit / 64] & (1 << (bit % 64)) != 0 {
+                break;
+            }
+            rest = &rest[STRIDE..];
+        }
+        bytes.len() - rest.len()
     }
 }
 
@@ -215,15 +224,7 @@ impl Iterator for PossibleStarts<'_> {
     #[inline]
     fn next(&mut self) -> Option<usize> {
         if self.pending.is_empty() {
-            let mut probe = self.next_probe;
-            // The last few positions have no whole word to probe, so they pass.
-            while self
-                .bytes
-                .get(probe..probe + WORD_BYTES)
-                .is_some_and(|bytes| !self.needles.passes_filter(word(bytes)))
-            {
-                probe += STRIDE;
-            }
+            let probe = self.next_probe + self.needles.ruled_out(self.bytes.get(self.next_probe..).unwrap_or_default());
             self.next_probe = probe + STRIDE;
             let starts_end = (self.bytes.len() + 1).saturating_sub(WORD_BYTES);
             self.pending = probe.saturating_sub(STRIDE - 1)..starts_end.min(probe + 1);

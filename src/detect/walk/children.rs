@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 
 use super::siblings::Siblings;
-use crate::codec::tree::{NodeId, Value, ValueKind};
+use crate::codec::tree::{NodeId, Tree, Value, ValueKind};
 use crate::detect::classify::is_like_a_digest;
 use crate::detect::context::Child;
 use crate::detect::extract::logins::LoginForm;
-use crate::detect::key_cache::KeyCache;
+use crate::detect::key_cache::{KeyCache, KeyMeaning};
 use crate::document::{Layout, Object};
 use crate::rules::Rules;
 use crate::rules::names::{KeyRole, NameClass};
@@ -41,10 +41,17 @@ impl Region<'_> {
         }
     }
 
+    /// The class of the label of the resource's block, which stands in for a name that a plan does not know yet.
+    pub fn label_class(self, tree: &Tree, keys: &KeyCache) -> Option<NameClass> {
+        let Self::Object(object) = self else { return None };
+        let label = tree.value(object.envelope).ancestors().take(3).find_map(|block| block.text_of("name"))?;
+        Some(keys.class(&label))
+    }
+
     /// The class of the name that the attribute `sibling`, beside `value`, holds.
     pub fn sibling_class(self, value: Value, sibling: &str, keys: &KeyCache) -> Option<NameClass> {
         let Self::Object(object) = self else { return None };
-        Some(keys.class(&object.sibling(value, sibling)?.string()?))
+        Some(keys.class(keys.names.secret_name(&object.sibling(value, sibling)?.string()?)))
     }
 }
 
@@ -63,8 +70,12 @@ impl<'a> Members<'a> {
         Self { siblings: Siblings { map, region, rules, keys }, wrapped, pair_name: OnceCell::new() }
     }
 
+    pub fn is_wrapper(&self) -> bool {
+        self.wrapped.is_some()
+    }
+
     #[inline]
-    pub fn child(&self, member: Value, key: &str) -> Child {
+    pub fn child(&self, member: Value, key: &str, meaning: KeyMeaning) -> Child {
         if let Some(wrapped) = self.wrapped {
             return if member.id == wrapped { Child::Wrapped } else { Child::Metadata };
         }
@@ -72,7 +83,6 @@ impl<'a> Members<'a> {
         if siblings.region.is_metadata(key) {
             return Child::Metadata;
         }
-        let meaning = siblings.keys.meaning(key);
         let or_own_name = |class: Option<NameClass>| self.attribute(member, key, class.unwrap_or(meaning.class));
         match meaning.role {
             KeyRole::Indirect if meaning.class == NameClass::Public && !member.is_container() => or_own_name(None),
@@ -82,7 +92,8 @@ impl<'a> Members<'a> {
             }
             KeyRole::Content => {
                 let path = siblings.text(&siblings.rules.names.path_keys);
-                Child::FileContent { path: path.map_or(meaning.class, |path| siblings.keys.class(&path)) }
+                let by_path = path.map_or(meaning.class, |path| siblings.keys.class(&path));
+                Child::FileContent { path: by_path.max(siblings.class_of_type()) }
             }
             KeyRole::Bare => or_own_name(siblings.class_of_bare(member, key)),
             KeyRole::Compared => or_own_name(siblings.class_of_compared()),
@@ -90,9 +101,11 @@ impl<'a> Members<'a> {
             KeyRole::Other if meaning.class > NameClass::Neutral && siblings.is_id_half(member, key) => {
                 Child::Attribute { name: NameClass::Public }
             }
-            KeyRole::Other if is_stored_digest(member, key, siblings.keys) => {
-                Child::Attribute { name: NameClass::Public }
+            // The name of a key in some other secret is plain words, which do not count under a token's name.
+            KeyRole::Other if meaning.class > NameClass::Token && siblings.is_part_of_reference(key) => {
+                Child::Attribute { name: NameClass::Token }
             }
+            KeyRole::Other if is_stored_digest(member, key, siblings) => Child::StoredDigest,
             KeyRole::Other => or_own_name(None),
         }
     }
@@ -119,10 +132,12 @@ impl<'a> Members<'a> {
     }
 }
 
-fn is_stored_digest(member: Value, key: &str, keys: &KeyCache) -> bool {
+fn is_stored_digest(member: Value, key: &str, siblings: Siblings) -> bool {
+    let names = siblings.keys.names;
+    let is_in_digest_type = || siblings.type_name().is_some_and(|type_name| names.digest_types.contains(type_name));
     // Terraform wraps a value that may have any type.
     (member.is_container() || is_like_a_digest(member.raw()))
-        && keys.names.digest_keys.contains(key)
+        && (names.digest_keys.contains(key) || (key == "private_key" && is_in_digest_type()))
         && is_like_a_digest(member.get("value").unwrap_or(member).raw())
 }
 
@@ -146,7 +161,7 @@ pub fn item(item: Value, previous: Option<Value>, keys: &KeyCache) -> Child {
         return Child::Login(LoginForm::GluedOption);
     }
     if is_like_a_digest(item.raw()) && is_in_list_of_digests(item, keys) {
-        return Child::Attribute { name: NameClass::Public };
+        return Child::StoredDigest;
     }
     if item.kind() == ValueKind::String { Child::StringItem } else { Child::Item }
 }

@@ -24,6 +24,9 @@ pub trait Visitor {
     /// A string that is not empty.
     fn string(&mut self, value: Value, context: Context);
 
+    /// The string that documents a variable or an output in a plan's configuration.
+    fn description(&mut self, value: Value);
+
     /// A number or a boolean with a binding claim. Other numbers and booleans are not visited.
     fn scalar(&mut self, value: Value, context: Context);
 
@@ -59,9 +62,6 @@ impl<'a> Walk<'a> {
     /// Visits `value`, after taking up the object that starts there and the claim on it.
     #[inline]
     fn enter(&mut self, value: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {
-        if !self.nodes.contains(&value.id) && !value.contains(self.nodes.start) {
-            return;
-        }
         if let Some(object) = self.objects_ahead.first().filter(|object| object.value <= value.id) {
             self.enter_object(value, object, visitor);
         } else if let Some(claimed) = self.claims_ahead.pop_if(|claimed| claimed.node == value.id) {
@@ -87,7 +87,9 @@ impl<'a> Walk<'a> {
         visitor: &mut impl Visitor,
     ) {
         let named_by = claim.rule.and_then(|rule| rule.named_by.as_deref());
-        let given_name = named_by.and_then(|sibling| region.sibling_class(value, sibling, self.keys));
+        let given_name = named_by.and_then(|sibling| {
+            region.sibling_class(value, sibling, self.keys).or_else(|| region.label_class(value.tree(), self.keys))
+        });
         let context = context.with_claim(claim, &value.key(), given_name);
         visitor.claimed(value, claim, |visitor| self.visit(value, region, context, visitor));
     }
@@ -107,25 +109,47 @@ impl<'a> Walk<'a> {
     fn items(&mut self, list: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {
         let mut previous = None;
         for item in list.children() {
-            let child = children::item(item, previous, self.keys);
-            self.enter(item, region, context.of_child(child), visitor);
+            if item.id >= self.nodes.end {
+                break;
+            }
+            if self.is_in_share(item) {
+                let child = children::item(item, previous, self.keys);
+                self.enter(item, region, context.of_child(child), visitor);
+            }
             previous = Some(item);
         }
     }
 
     fn members(&mut self, map: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {
         let members = Members::of(map, region, self.rules, self.keys);
+        let is_ordinary_map = !context.suggests_secret() && !members.is_wrapper();
         for member in map.children() {
-            let Some(token) = member.key_token() else { continue };
+            let Some(token) = member.key_token().filter(|_| self.is_in_share(member)) else { continue };
             let key = member.key();
             if (token.escape.is_some() || may_hold_secret(&key)) && self.nodes.contains(&member.id) {
                 visitor.key(member, token, context.claim.marked && !context.ignores_names);
             }
             // Most members are null, empty or numbers, and working out their context would be wasted.
-            if needs_visit(member, context) || self.starts_object_or_claim(member) {
-                self.enter(member, region, context.of_child(members.child(member, &key)), visitor);
+            let is_special = self.starts_object_or_claim(member);
+            if !is_special && !needs_visit(member, context) {
+                continue;
+            }
+            let meaning = self.keys.meaning(&key);
+            let is_plain_string = !is_special && member.kind() == ValueKind::String;
+            if is_plain_string && matches!(region, Region::BetweenObjects) && key == "description" {
+                visitor.description(member);
+            } else if is_plain_string && is_ordinary_map && meaning.is_ordinary {
+                // Most of the rest are strings about which nothing is said, and those all have the same context.
+                visitor.string(member, Context::NEUTRAL);
+            } else {
+                self.enter(member, region, context.of_child(members.child(member, &key, meaning)), visitor);
             }
         }
+    }
+
+    #[inline]
+    fn is_in_share(&self, value: Value) -> bool {
+        self.nodes.contains(&value.id) || value.contains(self.nodes.start)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::children::Region;
 use crate::codec::tree::{Value, ValueKind};
-use crate::detect::classify::{is_uuid, may_be_key_id};
+use crate::detect::classify::{Shape, is_uuid, may_be_key_id, shape_of};
 use crate::detect::key_cache::KeyCache;
 use crate::rules::Rules;
 use crate::rules::names::{KeyRole, NameClass};
@@ -36,7 +36,14 @@ impl<'a> Siblings<'a> {
     /// The class of the `value` in this map: by the name beside it, or by what the map says that it holds.
     pub fn class_of_value(self, value: Value) -> Option<NameClass> {
         let named = self.text(&self.rules.names.name_keys).map(|name| self.class_of_pair(&name, value));
-        if named.is_some_and(|class| class == NameClass::Public || class >= NameClass::Token) {
+        // A store of secrets holds user names and host names too.
+        let text = self.region.layout().unwrap(value).raw();
+        let is_setting = |class| match class {
+            NameClass::Benign => matches!(shape_of(text, self.keys.names), Shape::Words | Shape::Number),
+            NameClass::Topic => self.keys.names.ordinary.contains(text),
+            _ => false,
+        };
+        if named.is_some_and(|class| class == NameClass::Public || class >= NameClass::Token || is_setting(class)) {
             return named;
         }
         named.max(Some(self.declared_class()).filter(|class| *class > NameClass::Neutral))
@@ -52,6 +59,9 @@ impl<'a> Siblings<'a> {
             "key" if self.get("value").is_some() => return None,
             "key" if self.text(&names.client_keys).is_some() => NameClass::Token,
             "key" => self.class_of_type(),
+            _ if let Some(partner) = names.secret_beside.get(key) => {
+                return self.get(partner).map(|_| NameClass::Token);
+            }
             _ => self.declared_class(),
         };
         Some(class).filter(|class| *class > NameClass::Neutral)
@@ -76,6 +86,14 @@ impl<'a> Siblings<'a> {
     pub fn is_id_half(self, member: Value, key: &str) -> bool {
         let mut others = self.map.children().take(MOST_SEARCHED).map(Value::key);
         self.may_be_id_half(key, member) && others.any(|other| self.is_secret_half(key, &other))
+    }
+
+    /// True for a `secretKey` beside a `secretName`.
+    pub fn is_part_of_reference(self, key: &str) -> bool {
+        let partners = self.rules.names.reference_beside.get(key);
+        partners.is_some_and(|partners| {
+            partners.iter().any(|partner| self.get(partner).is_some_and(|value| !value.is_empty()))
+        })
     }
 
     /// The class of `env[0].value`, whose name is under `env[0].name` in the same map.
@@ -132,12 +150,13 @@ impl<'a> Siblings<'a> {
     }
 
     /// The resource's type, if this map is its attributes.
-    fn type_name(self) -> Option<&'a str> {
+    pub fn type_name(self) -> Option<&'a str> {
         let Region::Object(object) = self.region else { return None };
         object.subject.type_name().filter(|_| object.value == self.map.id)
     }
 
-    fn class_of_type(self) -> NameClass {
+    /// What the resource's type says that it holds, as `*_secret` does.
+    pub fn class_of_type(self) -> NameClass {
         self.type_name().map_or(NameClass::Neutral, |name| self.keys.class_of_kind(name))
     }
 

@@ -1,6 +1,7 @@
 //! Secrets that a plan will store, and whose values it does not know yet.
 
 use super::changes::Changes;
+use super::unfilled::{is_switched_off, is_unset_option};
 use super::vacancies::Vacancies;
 use crate::codec::tree::{NodeId, Step, Value};
 use crate::detect::Evidence;
@@ -9,7 +10,7 @@ use crate::document::{Object, Role, address};
 use crate::plan::attribute_path::{covers, overlaps};
 use crate::plan::planned_change::{PlannedChange, UnknownValue};
 use crate::plan::reads::PlanConfiguration;
-use crate::rules::names::NameClass;
+use crate::rules::names::{KeyRole, NameClass, Vocabulary};
 use crate::rules::{FindingKind, Rule, Rules, Severity, TwinRule, TypeSchema};
 
 pub struct PendingSecret {
@@ -42,9 +43,13 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
             let mut kind = claim.kind();
             let stays_unset = || {
                 (claim.schema && is_unset_option(changes, configuration, object, &steps))
-                    || is_switched_off(changes, object, &steps)
+                    || is_switched_off(changes, object, &change, &steps)
             };
-            if claim.is_dismissed() || (claim.rule.is_none() && has_benign_name) || stays_unset() {
+            let is_harmless = || {
+                (claim.rule.is_none() && has_benign_name)
+                    || is_stored_setting(&change, &steps, claim.rule, &rules.names)
+            };
+            if claim.is_dismissed() || is_harmless() || stays_unset() {
                 kind.severity = Severity::Low;
             }
             let attribute = address::attribute(steps.iter().cloned());
@@ -57,35 +62,15 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
     pending
 }
 
-/// True for an optional argument that the configuration leaves out. A plan shows it as unknown, but it stays empty.
-fn is_unset_option(changes: &Changes, configuration: &PlanConfiguration, object: &Object, steps: &[Step]) -> bool {
-    // The JSON of a plan leaves out dynamic blocks, so only a top-level argument is known to be absent.
-    let ([Step::Key(name)], Some(type_name)) = (steps, object.subject.type_name()) else { return false };
-    let rules = changes.rules;
-    let schema = &rules.profile(type_name).schema;
-    let block = || configuration.block_of(&changes.document.main().address(object));
-    schema.sensitive.contains(&&**name)
-        && !schema.is_computed(name)
-        && !type_name.starts_with("data.")
-        && !rules.names.generated_if_unset.match_any(&format!("{type_name}.{name}"))
-        && !configuration.has_unread_blocks()
-        && block().is_some_and(|block| block.argument(name).is_none())
-}
-
-/// True for a secret that the provider makes only for a feature that this plan leaves off.
-fn is_switched_off(changes: &Changes, object: &Object, steps: &[Step]) -> bool {
-    let (Some(name), Some(type_name)) = (steps.first().and_then(Step::key), object.subject.type_name()) else {
+/// True for the value of a store's entry that is called `db-username`, `sql-host` or the like.
+fn is_stored_setting(change: &PlannedChange, steps: &[Step], rule: Option<&Rule>, names: &Vocabulary) -> bool {
+    let [steps_to_block @ .., Step::Key(attribute)] = steps else { return false };
+    let is_pair = matches!(names.role(attribute), KeyRole::Value);
+    let Some(name_key) = rule.and_then(|rule| rule.named_by.as_deref()).or(is_pair.then_some("name")) else {
         return false;
     };
-    let Some(switch) = changes.rules.names.generated_only_with.get(&format!("{type_name}.{name}")) else {
-        return false;
-    };
-    let mut is_on = false;
-    let planned = changes.document.main().tree.value(object.value);
-    object.select(planned, &Vec::from_iter(switch.split('.')), &mut |value| {
-        is_on |= value.is_true() || value.children().next().is_some();
-    });
-    !is_on
+    let name = || change.member(change.at("after", steps_to_block)?, name_key)?.string();
+    name().is_some_and(|name| names.names_a_setting(names.secret_name(&name)))
 }
 
 /// What marks, rules and the schema say about the unknown value at `steps`. `None` if no secret will be stored there.

@@ -143,6 +143,10 @@ impl<'a> SecretSources<'a> {
     /// Past a function, only the name of what the reader picks suggests whether that is the secret.
     fn select_later(&self, tree: &SourceTree, demand: &Demand, certainty: Certainty, into: &mut Vec<Carried>) {
         let Some(pick) = &demand.later_pick else { return add_all(tree, certainty, into) };
+        // `each.value.name` does not read the secret that was decoded into another field of the same entry.
+        let last_key = demand.last_pick.as_ref().and_then(Selector::text);
+        let ends_harmlessly = last_key.is_some_and(|key| self.names.classify(key) <= NameClass::Benign);
+        let certainty = if ends_harmlessly { certainty.max(Certainty::Doubtful) } else { certainty };
         if let Some(picked) = pick.text().and_then(|key| tree.children.get(key)) {
             return add_all(picked, certainty, into);
         }

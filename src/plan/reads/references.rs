@@ -25,6 +25,8 @@ pub struct Demand {
     pub path: Vec<Selector>,
     /// What the reader picks later, after a function that we cannot see through.
     pub later_pick: Option<Selector>,
+    /// What it picks last of all, if it picks again after a further function.
+    pub last_pick: Option<Selector>,
     pub certainty: Certainty,
 }
 
@@ -53,7 +55,9 @@ impl Demand {
     fn through_function(&self) -> Self {
         let last_key = self.path.iter().rfind(|selector| selector.text().is_some());
         let pick = last_key.or(self.later_pick.as_ref()).or(self.path.iter().find(|step| **step == Selector::Any));
-        Self { path: Vec::new(), later_pick: pick.cloned(), certainty: self.certainty }
+        let replaced_pick = self.later_pick.as_ref().filter(|pick| last_key.is_some() && pick.text().is_some());
+        let last_pick = self.last_pick.as_ref().or(replaced_pick).cloned();
+        Self { path: Vec::new(), later_pick: pick.cloned(), last_pick, certainty: self.certainty }
     }
 }
 

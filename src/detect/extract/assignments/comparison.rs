@@ -48,6 +48,20 @@ pub fn literal_after(after: &str) -> Option<&str> {
     (rest.starts_with(['"', '\'']) || nearby[..operator.end()].contains("-m str")).then_some(rest)
 }
 
+/// The literal that a proxy's rule matches the header between `before` and `after` against.
+pub fn matched_literal<'t>(before: &str, after: &'t str) -> Option<&'t str> {
+    // Traefik: Header(`NAME`, `literal`)
+    if before.ends_with("(`") {
+        let (literal, _) = after.strip_prefix("`,")?.trim_start().strip_prefix('`')?.split_once('`')?;
+        return Some(literal);
+    }
+    // Apache: RewriteCond %{HTTP:NAME} !^literal$
+    let pattern = after.strip_prefix('}').filter(|_| before.ends_with("%{HTTP:"))?;
+    let pattern = pattern.trim_start_matches([' ', '"', '!', '=', '^']);
+    let literal = pattern.strip_prefix("Bearer\\ ").unwrap_or(pattern).split(char::is_whitespace).next()?;
+    Some(literal.trim_end_matches(['"', '$']))
+}
+
 /// The literal that `before`, which a name follows, compares with that name.
 pub fn literal_before(before: &str) -> Option<&str> {
     let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_GAP + LONGEST_LITERAL))..];

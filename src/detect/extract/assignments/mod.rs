@@ -76,7 +76,8 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let up_to_name = &text[..name.start];
     let name = NameInText { before, name: &text[name], after, starts_line: SETTERS.contains(&lead) };
     let Some(Separated { rest, strongest_name }) = separator::skip(name, names) else {
-        let span = span_in(text, comparison::literal_before(up_to_name)?);
+        let literal = comparison::matched_literal(before, after).or_else(|| comparison::literal_before(up_to_name));
+        let span = span_in(text, literal?);
         return Some(AssignedValue { span, escape: None, is_quoted: true, strongest_name: NameClass::Token });
     };
 
@@ -168,6 +169,10 @@ mod tests {
             "request.headers['x-password'].value !== 'a<b&9x'",
             "Headers.GetValueOrDefault(\"X-Password\",\"\").Equals(\"a<b&9x\")",
             "acl ok hdr(x-password) -m str a<b&9x",
+            "Host(`example.com`) && Header(`X-Password`, `a<b&9x`)",
+            "RewriteCond %{HTTP:X-Password} !^a<b&9x$ [NC]",
+            "RewriteCond \"%{HTTP:X-Password}\" \"=a<b&9x\"",
+            "RewriteCond %{HTTP:X-Password} !^Bearer\\ a<b&9x$",
             "'a<b&9x' == headers['x-password']",
         ] {
             assert_eq!(value(text), Some("a<b&9x"), "{text}");

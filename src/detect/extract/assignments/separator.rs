@@ -83,7 +83,7 @@ pub fn skip<'t>(name: NameInText<'t>, names: &Vocabulary) -> Option<Separated<'t
         '-' | '<' | '>' | '|' => None,
         _ if touches_name || is_name_quoted => None,
         _ if is_file_name(name, names) => None,
-        _ => after_space(name, rest),
+        _ => after_space(name, rest, names),
     }
 }
 
@@ -127,11 +127,13 @@ fn is_file_name(name: NameInText, names: &Vocabulary) -> bool {
 }
 
 /// An option's argument, a line of a settings file, or a sentence such as "the password is …".
-fn after_space<'t>(name: NameInText, rest: &'t str) -> Option<Separated<'t>> {
+fn after_space<'t>(name: NameInText, rest: &'t str, names: &Vocabulary) -> Option<Separated<'t>> {
     let word = name.name;
     let is_setting =
         word.contains(['_', '.']) || word.len() > LONGEST_PROSE_WORD || name.before.trim_end().ends_with("ENV");
-    if word.starts_with('-') || (name.starts_line && is_setting) {
+    // A description can start as a setting does: `db_password for the orders service`.
+    let is_sentence = || rest.split_once(' ').is_some_and(|(next_word, _)| names.prose.contains(next_word));
+    if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence()) {
         return assignment(rest);
     }
     let rest = rest.strip_prefix("is ").unwrap_or(rest);

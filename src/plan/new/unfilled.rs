@@ -1,0 +1,78 @@
+//! Sensitive attributes that a plan shows as unknown, although they will stay empty.
+
+use super::changes::Changes;
+use crate::codec::tree::{Step, Value};
+use crate::document::Object;
+use crate::hcl::terms::{Term, TermsByName};
+use crate::plan::planned_change::PlannedChange;
+use crate::plan::reads::PlanConfiguration;
+
+/// True for an optional argument that the configuration leaves out. A plan shows it as unknown, but it stays empty.
+pub fn is_unset_option(changes: &Changes, configuration: &PlanConfiguration, object: &Object, steps: &[Step]) -> bool {
+    let Some(type_name) = object.subject.type_name() else { return false };
+    let keys: Vec<_> = steps.iter().filter_map(Step::key).collect();
+    let name = &keys.join(".");
+    let rules = changes.rules;
+    let planned = changes.document.main().tree.value(object.value);
+    let schema = &rules.profile(type_name).schema;
+    let block = || configuration.block_of(&changes.document.main().address(object));
+    schema.sensitive.contains(&&**name)
+        && !schema.is_computed(name)
+        && !type_name.starts_with("data.")
+        && !rules.names.generated_if_unset.match_any(&format!("{type_name}.{name}"))
+        && !configuration.has_unread_blocks()
+        && block().is_some_and(|block| is_left_out(&block.terms.arguments, planned, &keys))
+}
+
+/// True if each of the `planned` blocks on the way to the argument at `keys` is written out, and none has the argument.
+fn is_left_out(arguments: &TermsByName, planned: Value, keys: &[&str]) -> bool {
+    let Some((key, rest)) = keys.split_first() else { return false };
+    match arguments.get(*key) {
+        None => rest.is_empty(),
+        // The JSON of a plan leaves out dynamic blocks, so a planned block may have no written one.
+        Some(Term::Blocks(written)) => match (&written[..], &Vec::from_iter(planned.each(key))[..]) {
+            ([written], [planned]) => is_left_out(written, *planned, rest),
+            _ => false,
+        },
+        Some(_) => false,
+    }
+}
+
+/// `ARGUMENT` or `ARGUMENT=TEXT`, as `rules/names.toml` writes what turns a feature on.
+struct Switch<'s> {
+    argument: &'s str,
+    wanted: Option<&'s str>,
+}
+
+impl<'s> Switch<'s> {
+    fn parse(text: &'s str) -> Self {
+        match text.split_once('=') {
+            Some((argument, wanted)) => Self { argument, wanted: Some(wanted) },
+            None => Self { argument: text, wanted: None },
+        }
+    }
+}
+
+/// True for a secret that the provider makes only for a feature that this plan leaves off, or that few use.
+pub fn is_switched_off(changes: &Changes, object: &Object, change: &PlannedChange, steps: &[Step]) -> bool {
+    let (Some(name), Some(type_name)) = (steps.first().and_then(Step::key), object.subject.type_name()) else {
+        return false;
+    };
+    let attribute = format!("{type_name}.{name}");
+    let names = &changes.rules.names;
+    let is_set = |switch: &String| {
+        let Switch { argument, wanted } = Switch::parse(switch);
+        let mut is_set = false;
+        let planned = changes.document.main().tree.value(object.value);
+        object.select(planned, &Vec::from_iter(argument.split('.')), &mut |value| {
+            is_set |= !value.is_empty() && wanted.map_or(value.raw() != "false", |wanted| value.raw() == wanted);
+        });
+        is_set
+    };
+    let is_unknown = |switch: &str| {
+        change.at("after_unknown", &[Step::Key(Switch::parse(switch).argument.into())]).is_some_and(Value::is_true)
+    };
+    names.seldom_filled.contains(attribute.as_str())
+        || names.generated_only_with.get(&attribute).is_some_and(|switch| !is_set(switch) && !is_unknown(switch))
+        || names.generated_only_without.get(&attribute).is_some_and(is_set)
+}
