@@ -8,6 +8,8 @@ pub mod plan {
     pub const RESOURCE_CHANGES: u64 = 3;
     pub const OUTPUT_CHANGES: u64 = 4;
     pub const BACKEND: u64 = 13;
+    pub const TERRAFORM_VERSION: u64 = 14;
+    /// Before Terraform 1.0, this field held the providers' checksums.
     pub const RELEVANT_ATTRIBUTES: u64 = 15;
     pub const RESOURCE_DRIFT: u64 = 18;
     pub const CHECKS: u64 = 19;
@@ -60,6 +62,17 @@ pub mod resource_change {
     pub const DEPOSED_KEY: u64 = 7;
     pub const CHANGE: u64 = 9;
     pub const ADDRESS: u64 = 13;
+    pub const PREVIOUS_ADDRESS: u64 = 14;
+}
+
+/// Up to Terraform 1.0, a resource change has these in place of its address.
+pub mod address_part {
+    pub const MODULE: u64 = 1;
+    pub const IS_DATA_SOURCE: u64 = 2;
+    pub const TYPE: u64 = 3;
+    pub const NAME: u64 = 4;
+    pub const KEY: u64 = 5;
+    pub const INDEX: u64 = 6;
 }
 
 pub mod output_change {

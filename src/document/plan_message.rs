@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use super::address;
 use super::plan_configuration::object;
 use super::plan_fields::{
-    action, action_invocation, backend, change, check, checked_object, deferred, importing, map_entry, output_change,
-    path, plan, relevant_attribute, resource_change, store_provider,
+    action, action_invocation, address_part, backend, change, check, checked_object, deferred, importing, map_entry,
+    output_change, path, plan, relevant_attribute, resource_change, store_provider,
 };
 use super::plan_values::{PlanValue, sensitivity_mask, step_key};
 use super::protobuf::{FieldNumber, Message};
@@ -36,6 +36,11 @@ pub fn to_view(bytes: &[u8]) -> Option<Value> {
     let list = |field, convert: fn(&Message) -> Option<Value>| {
         message.messages(field)?.iter().map(convert).collect::<Option<Value>>()
     };
+    let relevant_attributes = if message.text(plan::TERRAFORM_VERSION).starts_with("0.") {
+        json!([])
+    } else {
+        list(plan::RELEVANT_ATTRIBUTES, convert_relevant_attribute)?
+    };
     Some(object([
         ("variables", convert_variables(&message.messages(plan::VARIABLES)?)?.into()),
         ("resource_changes", list(plan::RESOURCE_CHANGES, convert_resource_change)?),
@@ -44,7 +49,7 @@ pub fn to_view(bytes: &[u8]) -> Option<Value> {
         ("output_changes", convert_output_changes(&message.messages(plan::OUTPUT_CHANGES)?)?.into()),
         ("action_invocations", list(plan::ACTION_INVOCATIONS, convert_invocation)?),
         ("deferred_action_invocations", list(plan::DEFERRED_ACTION_INVOCATIONS, convert_deferred_invocation)?),
-        ("relevant_attributes", list(plan::RELEVANT_ATTRIBUTES, convert_relevant_attribute)?),
+        ("relevant_attributes", relevant_attributes),
         ("checks", list(plan::CHECKS, convert_check)?),
         ("errored", message.flag(plan::ERRORED).into()),
         ("backend", convert_backend(&message.message(plan::BACKEND)?)?),
@@ -123,7 +128,10 @@ fn convert_deferred_change(message: &Message) -> Option<Value> {
 }
 
 fn convert_resource_change(message: &Message) -> Option<Value> {
-    let address = message.text(resource_change::ADDRESS);
+    let has_address = message.bytes(resource_change::ADDRESS).is_some();
+    let address = if has_address { message.text(resource_change::ADDRESS) } else { address_from_parts(message) };
+    let previous_address = message.text(resource_change::PREVIOUS_ADDRESS);
+    let has_moved = !previous_address.is_empty() && previous_address != address;
     let block = address::within_module(&address);
     let (mode, type_name) = match block.split('.').collect::<Vec<_>>()[..] {
         [mode, type_name, _] => (mode, type_name),
@@ -134,7 +142,15 @@ fn convert_resource_change(message: &Message) -> Option<Value> {
     if mode == "ephemeral" {
         change["actions"] = json!(["open"]);
     }
-    let converted = [resource_change::DEPOSED_KEY, resource_change::CHANGE, resource_change::ADDRESS];
+    let mut converted = vec![
+        resource_change::DEPOSED_KEY,
+        resource_change::CHANGE,
+        resource_change::ADDRESS,
+        resource_change::PREVIOUS_ADDRESS,
+    ];
+    if !has_address {
+        converted.extend(address_part::MODULE..=address_part::INDEX);
+    }
     let mut resource = object([
         ("address", address.into()),
         ("mode", mode.into()),
@@ -146,7 +162,28 @@ fn convert_resource_change(message: &Message) -> Option<Value> {
     if !deposed_key.is_empty() {
         resource["deposed"] = deposed_key.into();
     }
+    if has_moved {
+        resource["previous_address"] = previous_address.into();
+    }
     Some(resource)
+}
+
+fn address_from_parts(message: &Message) -> String {
+    let mode = if message.flag(address_part::IS_DATA_SOURCE) { "data" } else { "" };
+    let parts = [
+        message.text(address_part::MODULE),
+        mode.to_owned(),
+        message.text(address_part::TYPE),
+        message.text(address_part::NAME),
+    ];
+    let block = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(".");
+    if message.bytes(address_part::KEY).is_some() {
+        block + &address::index(&message.text(address_part::KEY))
+    } else if let Some(index) = message.stated_number(address_part::INDEX) {
+        format!("{block}[{index}]")
+    } else {
+        block
+    }
 }
 
 fn convert_change(message: &Message) -> Option<Value> {

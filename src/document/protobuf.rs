@@ -82,11 +82,15 @@ impl<'a> Message<'a> {
     }
 
     pub fn number(&self, number: FieldNumber) -> u64 {
-        let value = self.fields.iter().find_map(|field| match field.value {
+        self.stated_number(number).unwrap_or(0)
+    }
+
+    /// The number in a field, if it is present. A member of a `oneof` is written even if it is zero.
+    pub fn stated_number(&self, number: FieldNumber) -> Option<u64> {
+        self.fields.iter().find_map(|field| match field.value {
             WireValue::Number(value) if field.number == number => Some(value),
             _ => None,
-        });
-        value.unwrap_or(0)
+        })
     }
 
     pub fn flag(&self, number: FieldNumber) -> bool {

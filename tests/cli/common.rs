@@ -49,7 +49,7 @@ pub fn parse(text: impl AsRef<[u8]>) -> Value {
 
 /// Every value in the fixtures' `secrets.json` files.
 pub fn fixture_secrets() -> BTreeSet<String> {
-    ["app", "azure", "backend", "deposed", "sap", "v3"]
+    ["app", "azure", "backend", "deposed", "old_plan", "sap", "v3"]
         .into_iter()
         .flat_map(|folder| leaves(&parse(fixture(&format!("{folder}/secrets.json")))))
         .map(|(_, secret)| secret.as_str().unwrap().to_owned())

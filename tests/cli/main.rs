@@ -59,6 +59,7 @@ mod mask;
 mod mask_unaided;
 mod mask_wrapped;
 mod new_only;
+mod old_plans;
 mod owners;
 mod planning;
 mod property;

@@ -19,7 +19,10 @@ ENGINES = {
     "terraform-1.5": "old/bin/terraform",
     "tofu": "env/bin/tofu",
 }
-LEGACY_ENGINES = {"terraform-0.11": "legacy/bin/terraform"}
+LEGACY_ENGINES = {
+    "terraform-0.11": "legacy/bin/terraform",
+    "terraform-0.12": "legacy-plan/bin/terraform",
+}
 REGION = "us-east-1"
 ACCESS_KEY = "lab-access"
 SECRET_KEY = "lab-made-up-secret"
