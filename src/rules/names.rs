@@ -89,8 +89,10 @@ pub struct Vocabulary {
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
     pub generated_only_without: FxHashMap<String, String>,
+    pub script_keys: Words,
     pub digest_keys: Words,
-    pub digest_types: Words,
+    pub digest_types: FxHashMap<String, Words>,
+    pub entry_name_keys: Words,
     secret_name_markers: Vec<String>,
     pub seldom_filled: Words,
     pub identifying_keys: Vec<String>,
@@ -330,7 +332,7 @@ mod tests {
         for (class, examples) in [
             (
                 Password,
-                "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd",
+                "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd DB_PSW DB_SENHA",
             ),
             (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base HASH_SALT RECOVERY_CODE"),
             (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY"),

@@ -47,6 +47,8 @@ fn stand_ins_under_secret_names() {
         json!({"secretKey": "dbuser", "remoteRef": {"key": "orders"}}),
         json!({"password_override_special": "!@#$%&*()-_=+[]{}<>:?"}),
         json!({"signing_key": "RSASSA_PKCS1_V1_5_SHA_256"}),
+        json!({"pvt_key": "./id_ed25519"}),
+        json!({"policy": "<quota-by-key calls=\"9\" api-key=\"@(context.Request.IpAddress)\" />"}),
         json!({"project_key": "shop4checkout9web"}),
         json!({"token": format!("U2FsdGVkX1{RANDOM}")}),
     ];
@@ -224,6 +226,27 @@ fn the_digest_that_old_providers_keep_in_place_of_a_private_key() {
     }
 }
 
+#[test]
+fn the_digest_that_some_providers_keep_in_place_of_a_password() {
+    let sha_256 = MD5.repeat(2);
+    let sha3_512 = base64(&RANDOM.repeat(2));
+    for (kind, attributes, status) in [
+        ("linode_instance", json!({"root_pass": sha3_512}), 0),
+        ("linode_instance", json!({"disk": [{"root_pass": sha3_512}]}), 0),
+        ("linode_instance", json!({"root_pass": RANDOM}), 1),
+        ("linode_instance_disk", json!({"root_pass": sha3_512}), 1),
+        ("mysql_user", json!({"plaintext_password": sha_256}), 0),
+        ("mysql_user", json!({"password": sha_256}), 1),
+        ("mysql_user_password", json!({"plaintext_password": sha_256}), 1),
+        ("acme_wallet", json!({"private_key_pem": sha3_512}), 1),
+    ] {
+        let input = state(&[resource(kind, "main", attributes)]);
+        piped("scan", input.clone(), status);
+        let redacted = piped("redact", input, 0).stdout;
+        assert!([&sha_256, &sha3_512, RANDOM].iter().all(|text| !redacted.contains(text)), "{kind}");
+    }
+}
+
 fn plan_with_unknown(address: &str, after: Value, unknown: Value) -> String {
     let mut created = change(address, "create", Value::Null, after);
     created["change"]["after_unknown"] = unknown;
@@ -302,9 +325,13 @@ fn an_optional_argument_of_a_nested_block_is_predicted_unless_the_block_is_seen_
 
 #[test]
 fn a_connection_string_with_no_key_in_it() {
-    for (last, status) in
-        [("SharedAccessKey=****", 0), ("Authentication=Managed Identity", 0), ("Password=481516", 1), ("X=q8Zr2LxV", 1)]
-    {
+    for (last, status) in [
+        ("SharedAccessKey=****", 0),
+        ("SharedAccessKey=<device-key>", 0),
+        ("Authentication=Managed Identity", 0),
+        ("Password=481516", 1),
+        ("X=q8Zr2LxV", 1),
+    ] {
         let text = format!("HostName=shop4dev.example.net;SharedAccessKeyName=owner;{last}");
         let hub = resource("azurerm_iothub_dps", "main", json!({"linked_hub": [{"connection_string": text}]}));
         piped("scan", state(&[hub]), status);
@@ -407,5 +434,29 @@ fn a_connection_string_is_predicted_only_for_its_kind_of_database() {
     {
         let unknown = json!({"primary_mongodb_connection_string": true, "kind": is_kind_unknown});
         piped("scan", plan_with_unknown("azurerm_cosmosdb_account.main", after, unknown), status);
+    }
+}
+
+#[test]
+fn the_name_of_a_stores_entry_is_not_the_password_that_it_is_passed_on_as() {
+    let entry = |kind: &str, name: &str| resource(kind, "main", json!({"secret_id": name}));
+    for (kind, name, status) in [
+        ("google_secret_manager_secret", "shop-dev-db-password", 0),
+        ("google_secret_manager_secret", "pelican-harbour", 1),
+        ("acme_widget", "shop-dev-db-password", 1),
+    ] {
+        let outputs = json!({"secrets": {"value": {"db_password": name}, "type": "object"}});
+        piped("scan", state_with_outputs(&[entry(kind, name)], outputs), status);
+    }
+}
+
+#[test]
+fn a_long_id_in_a_store_is_no_secret_unless_a_part_of_it_could_be_a_key() {
+    for (text, status) in [(format!("1:481516234200:web:{}", &MD5[..22]), 0), (format!("481516234200:{RANDOM}"), 1)] {
+        piped(
+            "scan",
+            state(&[resource("azurerm_key_vault_secret", "main", json!({"name": "web-app-id", "value": text}))]),
+            status,
+        );
     }
 }

@@ -61,6 +61,7 @@ mod mask_wrapped;
 mod new_only;
 mod old_plans;
 mod owners;
+mod pending_settings;
 mod planning;
 mod property;
 #[cfg(feature = "backend")]

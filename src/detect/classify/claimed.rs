@@ -113,7 +113,9 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),
         Shape::Number => name >= NameClass::Token && text.len() >= SHORTEST_PIN,
-        Shape::Uuid | Shape::Random if name == NameClass::Public => has_rule && text.len() > LONGEST_ID,
+        Shape::Uuid | Shape::Random if name == NameClass::Public => {
+            has_rule && text.len() > LONGEST_ID && !is_like_an_id(&text.replace(':', "-"))
+        }
         Shape::Uuid => has_rule || name >= NameClass::Neutral,
         Shape::Words if name == NameClass::Neutral => {
             text.len() >= SHORTEST_WORD

@@ -194,7 +194,10 @@ fn is_path(text: &str, after_root: &str) -> bool {
         return false;
     }
     let first_folder = after_root.split(['/', '\\']).next().unwrap_or_default();
-    text == "/" || (first_folder.len() > 2 && is_words(first_folder)) || is_words(text)
+    // Neither base64 nor hexadecimal starts with `./` or `~/`, so a name such as `id_ed25519` need not be words.
+    let is_plain_name = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_./".contains(&byte);
+    let is_relative = text.starts_with(['.', '~']) && after_root.bytes().all(is_plain_name);
+    text == "/" || is_relative || (first_folder.len() > 2 && is_words(first_folder)) || is_words(text)
 }
 
 fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
@@ -252,7 +255,7 @@ mod tests {
             ),
             (
                 Location,
-                "/run/secrets/db|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|C:\\keys\\a",
+                "/run/secrets/db|./id_ed25519|~/.ssh/id_ed25519|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|C:\\keys\\a",
             ),
             (Harmless, "$2a$10$abcdefghijklmnopqrstuv|ssh-ed25519 AAAAC3Nza"),
             (Text, "The password of the admin"),

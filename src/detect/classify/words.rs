@@ -61,6 +61,12 @@ pub fn is_like_a_digest(text: &str) -> bool {
     DIGEST_LENGTHS.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// True for 512 bits in base64. Many keys look the same, so only a provider's known habit makes it a digest.
+pub fn is_like_a_digest_in_base64(text: &str) -> bool {
+    const LENGTH: usize = 88;
+    text.len() == LENGTH && text.ends_with("==")
+}
+
 /// True for words, numbers and a few short codes, with separators between them.
 pub fn is_words(text: &str) -> bool {
     let mut codes = 0;

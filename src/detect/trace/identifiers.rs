@@ -31,7 +31,10 @@ pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) 
         }
         let Some(holder) = document.parts[hit.place.part as usize].owner(value.id) else { return false };
         let is_name = || is_only_marked && !named_as_secrets.contains(&hit.secret) && is_name_of(holder, value, names);
-        is_id_of_data_source(holder, value) || is_name() || is_published(holder, value, rules)
+        is_id_of_data_source(holder, value)
+            || is_name()
+            || is_name_of_a_secret(holder, value, names)
+            || is_published(holder, value, rules)
     };
     let identifiers = found.hits.iter().filter(is_identifier).map(|hit| hit.secret).collect();
     found.lower(&identifiers);
@@ -56,6 +59,17 @@ fn is_attribute_of(holder: &Object, value: Value) -> bool {
 
 fn is_name_of(holder: &Object, value: Value, names: &Vocabulary) -> bool {
     is_attribute_of(holder, value) && is_words(value.raw()) && names.names_a_setting(&value.key())
+}
+
+/// A store's entry is called `orders-db-password`, and people pass that name on as `db_password`.
+fn is_name_of_a_secret(holder: &Object, value: Value, names: &Vocabulary) -> bool {
+    let is_entry = |type_name| names.classify_kind(type_name) > NameClass::Neutral;
+    is_attribute_of(holder, value)
+        && names.entry_name_keys.contains(&*value.key())
+        && holder.subject.type_name().is_some_and(is_entry)
+        && is_words(value.raw())
+        && names.classify(value.raw()) > NameClass::Neutral
+        && value.raw().contains(['-', '_', '/'])
 }
 
 /// An argument such as `signing_key` often takes the id of something that was looked up.

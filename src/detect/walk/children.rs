@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::siblings::Siblings;
 use crate::codec::tree::{NodeId, Tree, Value, ValueKind};
-use crate::detect::classify::is_like_a_digest;
+use crate::detect::classify::{is_like_a_digest, is_like_a_digest_in_base64};
 use crate::detect::context::Child;
 use crate::detect::extract::logins::LoginForm;
 use crate::detect::key_cache::{KeyCache, KeyMeaning};
@@ -25,7 +25,12 @@ pub enum Region<'a> {
     NestedDocument,
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    fn type_name(self) -> Option<&'a str> {
+        let Self::Object(object) = self else { return None };
+        object.subject.type_name()
+    }
+
     pub fn layout(self) -> Layout {
         match self {
             Self::Object(object) => object.layout,
@@ -134,11 +139,18 @@ impl<'a> Members<'a> {
 
 fn is_stored_digest(member: Value, key: &str, siblings: Siblings) -> bool {
     let names = siblings.keys.names;
-    let is_in_digest_type = || siblings.type_name().is_some_and(|type_name| names.digest_types.contains(type_name));
-    // Terraform wraps a value that may have any type.
-    (member.is_container() || is_like_a_digest(member.raw()))
-        && (names.digest_keys.contains(key) || (key == "private_key" && is_in_digest_type()))
-        && is_like_a_digest(member.get("value").unwrap_or(member).raw())
+    if member.is_container() {
+        // Terraform wraps a value that may have any type.
+        return names.digest_keys.contains(key) && member.get("value").is_some_and(|text| is_like_a_digest(text.raw()));
+    }
+    let is_in_digest_type = || match (names.digest_types.get(key), siblings.region.type_name()) {
+        (Some(types), Some(type_name)) => types.contains(type_name),
+        _ => false,
+    };
+    if is_like_a_digest(member.raw()) {
+        return names.digest_keys.contains(key) || is_in_digest_type();
+    }
+    is_like_a_digest_in_base64(member.raw()) && is_in_digest_type()
 }
 
 fn is_in_list_of_digests(item: Value, keys: &KeyCache) -> bool {

@@ -150,7 +150,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// The resource's type, if this map is its attributes.
-    pub fn type_name(self) -> Option<&'a str> {
+    fn type_name(self) -> Option<&'a str> {
         let Region::Object(object) = self.region else { return None };
         object.subject.type_name().filter(|_| object.value == self.map.id)
     }

@@ -31,7 +31,7 @@ pub fn add<'a>(
     let stored = part.objects.iter().enumerate().filter(|(_, object)| is_stored(object));
     let mut with_unknown_values = stored.filter(|(_, object)| has_unknown_value(changes, object)).peekable();
     with_unknown_values.peek()?;
-    let sources = SecretSources::new(changes.document, changes.found, pending, &changes.rules.names);
+    let sources = SecretSources::new(changes.document, changes.found, pending, changes.rules);
     if sources.is_empty() {
         return None;
     }

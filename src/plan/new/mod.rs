@@ -7,6 +7,7 @@ mod identity;
 mod pending;
 mod rotation;
 mod secret_sources;
+mod settings;
 mod text_labels;
 mod unfilled;
 mod unknown_arguments;
@@ -38,6 +39,7 @@ pub fn check(
     let mut detector = Detector::new(rules);
     let changes = Changes::of(document, found, rules, &mut detector);
     let mut pending = pending::predict(&changes, configuration);
+    settings::lower(&changes, configuration, &mut pending);
     let limit = arrivals::add(&changes, configuration, &mut detector, &mut pending);
     NewSecrets { hits: changes.new_hits, pending, limit }
 }

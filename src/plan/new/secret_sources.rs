@@ -7,13 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carried::{Carried, CarriedSecret};
 use super::pending::PendingSecret;
+use super::settings::is_setting;
 use crate::codec::tree::{Step, Value};
 use crate::detect::{Detection, SecretId};
 use crate::document::{Document, Object, Part, Role, Subject, address};
 use crate::hcl::terms::Selector;
 use crate::plan::reads::{Certainty, Demand, Provenance, ReadJudge};
-use crate::rules::FindingKind;
-use crate::rules::names::{NameClass, Vocabulary};
+use crate::rules::names::NameClass;
+use crate::rules::{FindingKind, Rules};
 
 /// One value that holds a secret, or will. The instances of a module share it.
 #[derive(Default)]
@@ -56,16 +57,16 @@ impl SourceTree {
 
 pub struct SecretSources<'a> {
     found: &'a Detection,
-    names: &'a Vocabulary,
+    rules: &'static Rules,
     /// By the address of a block, without keys.
     trees: FxHashMap<String, SourceTree>,
     credentials_by_text: FxHashMap<&'a str, SecretId>,
 }
 
 impl<'a> SecretSources<'a> {
-    pub fn new(document: &Document, found: &'a Detection, pending: &[PendingSecret], names: &'a Vocabulary) -> Self {
+    pub fn new(document: &Document, found: &'a Detection, pending: &[PendingSecret], rules: &'static Rules) -> Self {
         let credentials_by_text = found.secrets.credentials().map(|(id, secret)| (secret.text.expose(), id)).collect();
-        let mut sources = Self { found, names, trees: FxHashMap::default(), credentials_by_text };
+        let mut sources = Self { found, rules, trees: FxHashMap::default(), credentials_by_text };
         let main = document.main();
         let planned = main.objects.iter().filter(|object| object.role == Role::After);
         let planned: FxHashSet<_> = planned.map(|object| main.address(object)).collect();
@@ -145,12 +146,12 @@ impl<'a> SecretSources<'a> {
         let Some(pick) = &demand.later_pick else { return add_all(tree, certainty, into) };
         // `each.value.name` does not read the secret that was decoded into another field of the same entry.
         let last_key = demand.last_pick.as_ref().and_then(Selector::text);
-        let ends_harmlessly = last_key.is_some_and(|key| self.names.classify(key) <= NameClass::Benign);
+        let ends_harmlessly = last_key.is_some_and(|key| self.rules.names.classify(key) <= NameClass::Benign);
         let certainty = if ends_harmlessly { certainty.max(Certainty::Doubtful) } else { certainty };
         if let Some(picked) = pick.text().and_then(|key| tree.children.get(key)) {
             return add_all(picked, certainty, into);
         }
-        let class = pick.text().map(|key| self.names.classify(key));
+        let class = pick.text().map(|key| self.rules.names.classify(key));
         if tree.children.is_empty() && class.is_none_or(|class| class >= NameClass::Neutral) {
             add_all(tree, certainty, into);
         } else if class.is_none_or(|class| class > NameClass::Neutral) {
@@ -187,6 +188,14 @@ impl ReadJudge for SecretSources<'_> {
                     let instance = if *instance == Selector::Splat { Selector::Every } else { instance.clone() };
                     let path = [&[instance], &demand.path[..]].concat();
                     self.select(tree, &path, demand, demand.certainty, &mut carried);
+                    // The host in a block of credentials that is not known yet is none of them.
+                    if !carried.is_empty() && !demand.path.is_empty() && is_setting(address, demand, self.rules) {
+                        carried.retain(|part| {
+                            part.surest().is_some_and(|secret| {
+                                secret.source.current.is_some() || secret.certainty < Certainty::Doubtful
+                            })
+                        });
+                    }
                 }
             }
             Provenance::Variable(name) => {

@@ -1,0 +1,71 @@
+//! A marked value that is not known yet fails the gate, unless the plan shows that it is made of settings.
+
+use serde_json::json;
+
+use crate::common::*;
+use crate::planning::*;
+
+const CLUSTER: &str = "azurerm_kubernetes_cluster.main";
+const MACHINE: &str = "azurerm_linux_virtual_machine.main";
+
+/// True if something at `address` fails the gate, both with and without `--new-only`.
+#[track_caller]
+fn fails(plan: PlanFile, address: &str) -> bool {
+    let plan = plan.change(CLUSTER, CREATE, &[json!({"id": UNKNOWN, "kube_config": UNKNOWN})]).zip();
+    let [in_scan, in_gate] = ["-f json", "--new-only -f json"].map(|arguments| {
+        let findings = piped(arguments, &plan, 1).findings();
+        findings.iter().any(|finding| finding["address"] == address && finding["severity"] != "low")
+    });
+    assert_eq!(in_scan, in_gate);
+    in_scan
+}
+
+fn sensitive_output(name: &str, expression: &str) -> PlanFile {
+    const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
+    let change = [&[1 << 3, CREATE], &dynamic(2, &json!(UNKNOWN))[..]].concat();
+    let source = format!("output \"{name}\" {{\n  value = {expression}\n  sensitive = true\n}}\n");
+    PlanFile::of(&source).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
+}
+
+#[test]
+fn a_sensitive_output_is_judged_by_what_it_reads() {
+    for (name, expression, expected) in [
+        ("host", "CLUSTER.kube_config[0].host", false),
+        ("authority", "CLUSTER.kube_config.0.cluster_ca_certificate", false),
+        ("main", "CLUSTER.id", false),
+        ("main", "acme_widget.main[*].public_ip", false),
+        ("host", "CLUSTER.kube_config[0].password", true),
+        ("host", "CLUSTER.kube_config[0]", true),
+        ("main_password", "CLUSTER.id", true),
+        ("main", "acme_widget.main.phrase", true),
+        ("main", "acme_token.main.id", true),
+        ("main", "random_id.main.id", true),
+        ("main", "uuid()", true),
+        ("main", "\"${file(\"phrase\")}@${CLUSTER.id}\"", true),
+    ] {
+        let plan = sensitive_output(name, &expression.replace("CLUSTER", CLUSTER));
+        assert_eq!(fails(plan, &format!("output.{name}")), expected, "{name} = {expression}");
+    }
+}
+
+#[test]
+fn a_start_up_script_is_judged_by_what_goes_into_it() {
+    for (input, expected) in [
+        ("azurerm_network_interface.main.private_ip_address", false),
+        ("values(azurerm_network_interface.main)[*].private_ip_address", false),
+        ("[var.size, CLUSTER.id]", false),
+        ("[var.admin_password, CLUSTER.id]", true),
+        ("CLUSTER.kube_config[0].password", true),
+        ("acme_widget.main.phrase", true),
+    ] {
+        let script =
+            format!("base64encode(templatefile(\"init.sh\", {{ input = {} }}))", input.replace("CLUSTER", CLUSTER));
+        let plan = PlanFile::of(&format!(
+            "resource \"azurerm_linux_virtual_machine\" \"main\" {{\n  custom_data = {script}\n}}\n"
+        ))
+        .variable("size", json!("large"))
+        .variable("admin_password", json!("quiet7harbour"))
+        .change(MACHINE, CREATE, &[json!({"custom_data": UNKNOWN})]);
+        assert_eq!(fails(plan, MACHINE), expected, "{input}");
+    }
+}
