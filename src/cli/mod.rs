@@ -72,7 +72,9 @@ struct Cli {
     scan: scan::ScanArgs,
 }
 
+// Building the options of every command would be an eighth of the work of starting.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum CliCommand {
     /// Report the secrets in states and plans (the default)
     #[command(after_help = EXAMPLES)]

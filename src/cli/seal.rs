@@ -21,7 +21,7 @@ use crate::seal::plan;
 use crate::store::Location;
 use crate::whole_input::WholeInput;
 
-/// What `seal` and `unseal` both take.
+// What `seal` and `unseal` both take. clap would show a doc comment here as the help of both.
 #[derive(clap::Args)]
 struct ConversionArgs {
     /// A file, or an s3://, gs:// or az:// object [default: stdin]

@@ -6,6 +6,7 @@ use super::{EXIT_SUCCESS, adopt, fix, rekey, run, seal, stand_in};
 use crate::backend::arguments::program_named;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum StateCommand {
     /// Find the secrets that can safely leave a state, and remove them with ignore_changes or write-only arguments
     #[command(
