@@ -32,7 +32,7 @@ pub fn objects(root: Value) -> Vec<Object> {
                 add_variables(section, root.at(&["configuration", "root_module", "variables"]), &mut objects)
             }
             "configuration" => configuration::add_objects(section, &mut objects),
-            "output_changes" => add_output_changes(section, &mut objects),
+            "output_changes" => add_output_changes(section, root.at(&["planned_values", "outputs"]), &mut objects),
             "resource_drift" => add_changes(section, DRIFT, &mut objects),
             "backend" | "state_store" => {}
             _ => add_changes(section, PLANNED, &mut objects),
@@ -86,11 +86,21 @@ fn add_variables(section: Value, declarations: Option<Value>, objects: &mut Vec<
     }
 }
 
-fn add_output_changes(section: Value, objects: &mut Vec<Object>) {
+fn add_output_changes(section: Value, planned: Option<Value>, objects: &mut Vec<Object>) {
+    let index = ChildIndex::default();
     for output in section.children() {
         let subject = Subject::Output(output.key().into_owned());
         let address = Address::Text(format!("output.{}", output.key()));
-        add_sides(subject, address, output, output.get("change").unwrap_or(output), PLANNED, objects);
+        let change = output.get("change").unwrap_or(output);
+        let mut sides = Vec::new();
+        add_sides(subject, address, output, change, PLANNED, &mut sides);
+        if change.get("after_sensitive").is_some() {
+            objects.extend(sides);
+        } else {
+            // Older versions of Terraform say only among the planned values that an output is sensitive.
+            let sensitive = planned.and_then(|all| index.member(all, &output.key())?.get("sensitive"));
+            objects.extend(sides.into_iter().map(|side| side.marked_if(sensitive)));
+        }
     }
 }
 

@@ -125,3 +125,23 @@ fn a_token_is_found_after_a_colour_or_a_written_out_line_break() {
     let token = ["glpat", "qWzRtYpLkJhGfDsA4815"].join("-");
     assert_found(&token, [with_body(format!("\x1b[32m{token}\x1b[0m")), with_body(format!("echo -e done\\n{token}"))]);
 }
+
+#[test]
+fn a_generated_password_in_a_script_is_not_taken_for_code_or_a_pattern() {
+    let passwords =
+        ["[qWzRt_YpLk+JhGfD=8", "eDY4-q1WzV(3:bRNtzKU", ")WqPz5xjR=9>TkTRb&", "<qWzRt!YpLk(JhGf", "$*WqP9]xK@zRtYp("];
+    for password in passwords {
+        for line in [format!("DB_PASSWORD={password}"), format!("export DB_PASSWORD=\"{password}\"")] {
+            let input = state(&[widget(json!({"script": format!("#!/bin/sh\n{line}\n")}))]);
+            assert_contains(
+                &piped("redact", input, 0).stdout,
+                &[&line.replace(password, "TFSCRUB_REDACTED").replace('"', "\\\"")],
+            );
+        }
+    }
+    for code in
+        ["getSecretValue(dbPwId)", "$myDbPassword2", "<YourStrongPassw0rd>", "[A-Za-z0-9]{12,}", "ssm.getPw(dbId)"]
+    {
+        piped("scan", state(&[widget(json!({"script": format!("#!/bin/sh\nDB_PASSWORD={code}\n")}))]), 0);
+    }
+}

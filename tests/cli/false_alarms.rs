@@ -47,6 +47,7 @@ fn stand_ins_under_secret_names() {
         json!({"secretKey": "dbuser", "remoteRef": {"key": "orders"}}),
         json!({"password_override_special": "!@#$%&*()-_=+[]{}<>:?"}),
         json!({"signing_key": "RSASSA_PKCS1_V1_5_SHA_256"}),
+        json!({"db_secret": "rds!db-0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36"}),
         json!({"pvt_key": "./id_ed25519"}),
         json!({"policy": "<quota-by-key calls=\"9\" api-key=\"@(context.Request.IpAddress)\" />"}),
         json!({"project_key": "shop4checkout9web"}),

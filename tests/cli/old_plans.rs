@@ -39,3 +39,14 @@ fn a_previous_address_is_not_reported_as_a_value() {
         assert!(scan.places().iter().all(|place| !place.contains("other")), "{:?}", scan.places());
     }
 }
+
+#[test]
+fn an_old_plans_json_says_among_its_planned_values_that_an_output_is_sensitive() {
+    for sensitive in [true, false] {
+        let mut input = parse(plan(&[]));
+        input["output_changes"] = json!({"password": {"actions": ["create"], "after": "quiet7harbour"}});
+        input["planned_values"] = json!({"outputs": {"password": {"sensitive": sensitive, "value": "quiet7harbour"}}});
+        let scan = piped("-f json", input.to_string(), 1);
+        assert_eq!(scan.findings().iter().any(|finding| finding["rule"] == "output-not-sensitive"), !sensitive);
+    }
+}

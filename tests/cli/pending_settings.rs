@@ -54,6 +54,9 @@ fn a_start_up_script_is_judged_by_what_goes_into_it() {
         ("azurerm_network_interface.main.private_ip_address", false),
         ("values(azurerm_network_interface.main)[*].private_ip_address", false),
         ("[var.size, CLUSTER.id]", false),
+        ("[var.phrase, CLUSTER.id]", true),
+        ("[\"hunter2\", CLUSTER.id]", true),
+        ("\"postgres://app:${var.size}@${CLUSTER.id}\"", true),
         ("[var.admin_password, CLUSTER.id]", true),
         ("CLUSTER.kube_config[0].password", true),
         ("acme_widget.main.phrase", true),
@@ -68,4 +71,14 @@ fn a_start_up_script_is_judged_by_what_goes_into_it() {
         .change(MACHINE, CREATE, &[json!({"custom_data": UNKNOWN})]);
         assert_eq!(fails(plan, MACHINE), expected, "{input}");
     }
+}
+
+#[test]
+fn a_plans_json_does_not_show_the_literals_beside_an_id() {
+    let mut input = parse(plan(&[]));
+    input["output_changes"] = json!({"main": {"actions": ["create"], "after_unknown": true, "after_sensitive": true}});
+    let expression = json!({"references": ["acme_widget.main.id", "acme_widget.main"]});
+    input["configuration"] =
+        json!({"root_module": {"outputs": {"main": {"expression": expression, "sensitive": true}}}});
+    piped("--new-only", input.to_string(), 1);
 }

@@ -2,7 +2,7 @@
 
 use super::shape::{Shape, shape_of};
 use super::stand_ins::{is_dummy, is_label, is_placeholder, is_search_pattern};
-use super::words::{is_words, looks_generated};
+use super::words::{is_scrambled, is_words, looks_generated};
 use crate::rules::ContentRule;
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -18,7 +18,7 @@ const LONGEST_BARE_NAME: usize = 8;
 pub fn is_secret_by_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
     let is_stand_in = || {
         let is_made_up = if name == NameClass::Password { is_placeholder(text, names) } else { is_dummy(text, names) };
-        is_made_up || is_label(text, names) || is_search_pattern(text)
+        is_made_up || is_label(text, names) || (is_search_pattern(text) && !is_scrambled(text))
     };
     fits_name(name, text, names) && !is_stand_in()
 }

@@ -14,7 +14,8 @@ pub use self::payload::{in_marked_document, in_payload};
 pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};
 pub use self::traceable::{Backing, FEWEST_DIGITS, SHORTEST_TRACED, TraceScope, Tracing, is_distinctive, tracing};
 pub use self::words::{
-    is_like_a_digest, is_like_a_digest_in_base64, is_like_an_example, is_mixed_case_key, is_words, looks_like_a_key,
+    is_like_a_digest, is_like_a_digest_in_base64, is_like_an_example, is_mixed_case_key, is_scrambled, is_words,
+    looks_like_a_key,
 };
 use crate::rules::{FindingKind, Severity};
 

@@ -47,6 +47,33 @@ pub fn is_mixed_case_key(text: &str) -> bool {
     text.len() >= SHORTEST && mixes_cases(text) && looks_like_a_key(text)
 }
 
+/// True for a generated password with signs in it. Code and patterns have the same signs, but have words between them.
+pub fn is_scrambled(text: &str) -> bool {
+    const LENGTHS: std::ops::RangeInclusive<usize> = 12..=128;
+    /// Random text starts a new word, number or run of signs at about 60% of its characters, and code at about 30%.
+    const PERCENT_STARTS: usize = 45;
+    if !LENGTHS.contains(&text.len()) || text.contains([' ', '\n', '"', '\'', '\\']) || !mixes_cases(text) {
+        return false;
+    }
+    let is_balanced = |[open, close]: [char; 2]| text.matches(open).count() == text.matches(close).count();
+    let is_plain_code =
+        text.trim_start_matches('$').bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.,:()[]".contains(&byte))
+            && [['(', ')'], ['[', ']']].into_iter().all(is_balanced);
+    let has_range = ["a-z", "A-Z", "0-9"].iter().any(|range| text.contains(range));
+    let starts = text.as_bytes().array_windows().filter(|&&[previous, byte]| !continues(previous, byte)).count();
+    !is_plain_code && !has_range && starts * 100 >= text.len() * PERCENT_STARTS
+}
+
+/// True if `byte` belongs to the same word, number or run of signs as the one before it.
+fn continues(previous: u8, byte: u8) -> bool {
+    match byte {
+        b'a'..=b'z' => previous.is_ascii_alphabetic(),
+        b'A'..=b'Z' => previous.is_ascii_uppercase(),
+        b'0'..=b'9' => previous.is_ascii_digit(),
+        _ => !previous.is_ascii_alphanumeric(),
+    }
+}
+
 pub fn mixes_cases(text: &str) -> bool {
     text.contains(char::is_uppercase) && text.contains(char::is_lowercase)
 }

@@ -20,10 +20,11 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     let (login, host) = url[..authority_end].rsplit_once('@')?;
 
     let before_filler = FILLER_PASSWORDS.iter().find_map(|filler| login.strip_suffix(filler)?.strip_suffix(':'));
+    let is_web = text[..at].ends_with("http") || text[..at].ends_with("https");
     let secret = match (before_filler, login.split_once(':')) {
         (Some(token), _) if token.len() >= SHORTEST_TOKEN_WITH_FILLER && !is_words(token) => token,
         (_, Some((user, password))) if is_login(user, password, host) => password,
-        (_, None) if is_token(login) && !is_trackers_dsn(login, &url[authority_end..]) => login,
+        (_, None) if is_token(login) && !(is_web && is_trackers_dsn(login, &url[authority_end..])) => login,
         _ => return None,
     };
     Some(span_in(text, secret))
@@ -71,6 +72,7 @@ mod tests {
             ("redis://qWzRtYpLkJhGfDsA@host:6379", Some("qWzRtYpLkJhGfDsA")),
             ("https://4f1c0d9be2a84c7f4f1c0d9be2a84c7f@host/team/app.git", Some("4f1c0d9be2a84c7f4f1c0d9be2a84c7f")),
             ("https://4f1c0d9be2a84c7f4f1c0d9be2a84c7f@host/4815", None),
+            ("redis://4f1c0d9be2a84c7f4f1c0d9be2a84c7f@host:6379/0", Some("4f1c0d9be2a84c7f4f1c0d9be2a84c7f")),
             ("https://ContosoRetailGroup@host/team/_git/app", None),
             ("mysql://app@server:p@ss@host/db", Some("p@ss")),
             ("https://host:443/path?mail=a@example.com", None),

@@ -1,6 +1,7 @@
 //! Secrets that a plan will store, and whose values it does not know yet.
 
 use super::changes::Changes;
+use super::settings::is_harmless_name;
 use super::unfilled::{is_switched_off, is_unset_option};
 use super::vacancies::Vacancies;
 use crate::codec::tree::{NodeId, Step, Value};
@@ -38,15 +39,13 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
                 continue;
             };
             let name = steps.iter().rev().find_map(Step::key).or(object.subject.own_name()).unwrap_or_default();
-            // A marked URL may hold a password, although its name alone would not suggest one.
-            let has_benign_name = rules.names.classify(name) <= NameClass::Benign && !name.ends_with("url");
             let mut kind = claim.kind();
             let stays_unset = || {
                 (claim.schema && is_unset_option(changes, configuration, object, &steps))
                     || is_switched_off(changes, object, &change, &steps)
             };
             let is_harmless = || {
-                (claim.rule.is_none() && has_benign_name)
+                (claim.rule.is_none() && is_harmless_name(name, &rules.names))
                     || is_stored_setting(&change, &steps, claim.rule, &rules.names)
             };
             if claim.is_dismissed() || is_harmless() || stays_unset() {

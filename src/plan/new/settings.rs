@@ -2,16 +2,20 @@
 
 use super::changes::Changes;
 use super::pending::PendingSecret;
-use crate::detect::Evidence;
+use crate::detect::{Evidence, Shape, shape_of};
 use crate::document::{Subject, address};
 use crate::hcl::terms::Selector;
 use crate::plan::attribute_path::covers;
 use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, Read, ReadJudge};
-use crate::rules::names::NameClass;
+use crate::rules::names::{NameClass, Vocabulary};
 use crate::rules::{Rules, Severity};
 
 /// Lowers each such output and start-up script. If a secret goes into one after all, `arrivals` raises it again.
 pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut [PendingSecret]) {
+    // The JSON lists only an expression's references, and a literal beside them may be a password.
+    if !configuration.is_from_source() {
+        return;
+    }
     let part = changes.document.main();
     let names = &changes.rules.names;
     let mut follower = Follower::new(SettingsJudge { rules: changes.rules }, part);
@@ -23,7 +27,7 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
             Subject::Resource(_)
                 if secret.evidence == Evidence::Schema && names.script_keys.contains(&*secret.attribute) =>
             {
-                (secret.attribute.as_str(), MadeOf::SettingsAndText)
+                (secret.attribute.as_str(), MadeOf::SettingsAndFiles)
             }
             _ => continue,
         };
@@ -65,8 +69,8 @@ enum MadeOf {
     #[default]
     NothingSeen,
     Settings,
-    /// Literals and variables too. One of them may be the name of a file that the plan does not hold.
-    SettingsAndText,
+    /// Also the name of a file, such as a template, that the plan does not hold.
+    SettingsAndFiles,
     Anything,
 }
 
@@ -82,12 +86,22 @@ impl ReadJudge for SettingsJudge {
             Provenance::HiddenLocal | Provenance::Unread => MadeOf::Anything,
             _ if demand.certainty == Certainty::Influence => MadeOf::NothingSeen,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Resource { .. } => MadeOf::Anything,
-            Provenance::Variable(_) | Provenance::Literal(_) => MadeOf::SettingsAndText,
+            Provenance::Variable(name) if is_harmless_name(name, &self.rules.names) => MadeOf::Settings,
+            Provenance::Literal(text) if is_file_name(text, &self.rules.names) => MadeOf::SettingsAndFiles,
+            Provenance::Resource { .. } | Provenance::Variable(_) | Provenance::Literal(_) => MadeOf::Anything,
         }
     }
 
     fn join(parts: Vec<MadeOf>) -> MadeOf {
         parts.into_iter().max().unwrap_or_default()
     }
+}
+
+/// True if the name alone suggests no secret. A URL may have a password in it.
+pub fn is_harmless_name(name: &str, names: &Vocabulary) -> bool {
+    names.classify(name) <= NameClass::Benign && !name.ends_with("url")
+}
+
+fn is_file_name(text: &str, names: &Vocabulary) -> bool {
+    !text.contains([':', ' ', '=']) && shape_of(text, names) == Shape::Location
 }

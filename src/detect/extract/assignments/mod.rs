@@ -7,7 +7,7 @@ mod unquoted;
 
 use self::separator::Separated;
 use crate::codec::{Escape, Span, sections, span_in};
-use crate::detect::classify::is_words;
+use crate::detect::classify::{is_scrambled, is_words};
 use crate::rules::names::{NameClass, Vocabulary};
 
 const LONGEST_NAME: usize = 120;
@@ -62,10 +62,8 @@ pub fn name_before(text: &str, at: usize) -> Option<&str> {
 pub fn is_expansion(text: &str, span: Span) -> bool {
     let is_single_quoted = text[..span.start].ends_with('\'');
     let value = &text[span];
-    value.starts_with(['`', '<'])
-        || value.starts_with("{{")
-        || value.starts_with("${")
-        || (value.starts_with('$') && !is_single_quoted)
+    let may_be_expansion = value.starts_with('<') || (value.starts_with('$') && !is_single_quoted);
+    ["`", "{{", "${"].iter().any(|start| value.starts_with(start)) || (may_be_expansion && !is_scrambled(value))
 }
 
 /// The literal that is assigned to the name at `name`, if there is one.
@@ -83,7 +81,7 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
 
     if let Some(value) = quoted(rest, before) {
         // `"password=" + variable` closes a string rather than opening one.
-        let is_between_strings = value.starts_with([' ', ',', ')', ';']);
+        let is_between_strings = value.starts_with([' ', ',', ')', ';']) && !is_scrambled(value);
         let span = span_in(text, value);
         // A quoted password may start with `$` by chance, so only `$(…)`, `${…}` and `$NAME` count.
         let is_expanded = is_expansion(text, span.clone()) && (value.contains(['(', '{']) || is_words(&value[1..]));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{LONGEST_NAME, in_name};
 use crate::codec::span_in;
-use crate::detect::classify::{Shape, is_words, shape_of};
+use crate::detect::classify::{Shape, is_scrambled, is_words, shape_of};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// What separates the pairs of a connection string or a query.
@@ -41,7 +41,7 @@ pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vo
     if ends_sentence {
         value = value.trim_end_matches('.');
     }
-    (!value.is_empty() && !is_code(value, names)).then_some(value)
+    (!value.is_empty() && (!is_code(value, names) || is_scrambled(value))).then_some(value)
 }
 
 /// A backslash that touches the value continues it on the next line.
