@@ -89,6 +89,7 @@ pub struct Vocabulary {
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
     pub generated_only_without: FxHashMap<String, String>,
+    pub cloud_id_prefixes: Words,
     pub script_keys: Words,
     pub digest_keys: Words,
     pub digest_types: FxHashMap<String, Words>,

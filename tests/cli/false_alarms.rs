@@ -461,3 +461,24 @@ fn a_long_id_in_a_store_is_no_secret_unless_a_part_of_it_could_be_a_key() {
         );
     }
 }
+
+#[test]
+fn settings_and_identifiers_in_a_marked_document_or_script() {
+    let in_each = |text: &str| [json!({"extra": text}).to_string(), format!("#!/bin/sh\nrun {text}\n")];
+    for (text, status) in [
+        ("memory.available<5%,nodefs.available<1024Mi", 0),
+        ("cpu=250m,memory=512Mi", 0),
+        ("LimitNOFILE=524288", 0),
+        ("dateTimeAsIso", 0),
+        ("--enable-skip-login=readOnlyMode", 0),
+        ("mode=q8Zr2LxV7mKd", 1),
+        ("Falconwinter1234", 1),
+        ("qWzRtYpLkJhGfDsA", 1),
+    ] {
+        for body in in_each(text) {
+            piped("scan", state(&[marked(with_body(&body), "body")]), status);
+        }
+    }
+    piped("scan", state(&[marked(with_body(r#"{"extra": "q8Z(r2L=xV7[mK"}"#), "body")]), 1);
+    assert_quiet([marked(with_body("[web]\n203.0.113.7\n[db]\n203.0.113.8\n"), "body")]);
+}

@@ -40,6 +40,13 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "acme_widget.main.phrase", true),
         ("main", "acme_token.main.id", true),
         ("main", "random_id.main.id", true),
+        ("main", "\"Server=${acme_widget.main.fqdn};User ID=${var.username};Encrypt=true\"", false),
+        ("main", "\"Server=${acme_widget.main.fqdn};Password=${var.username}\"", true),
+        ("main", "\"run --password ${var.username} ${CLUSTER.id}\"", true),
+        ("main", "\"postgres://app:swordfish@${acme_widget.main.fqdn}\"", true),
+        ("main", "\"${CLUSTER.id} qWzRtYpLkJhGfDsA\"", true),
+        ("main", "\"${uuid()}${CLUSTER.id}\"", true),
+        ("main", "\"${file(\"phrase.txt\")} ${CLUSTER.id}\"", true),
         ("main", "uuid()", true),
         ("main", "\"${file(\"phrase\")}@${CLUSTER.id}\"", true),
     ] {
@@ -55,7 +62,7 @@ fn a_start_up_script_is_judged_by_what_goes_into_it() {
         ("values(azurerm_network_interface.main)[*].private_ip_address", false),
         ("[var.size, CLUSTER.id]", false),
         ("[var.phrase, CLUSTER.id]", true),
-        ("[\"hunter2\", CLUSTER.id]", true),
+        ("{ password = \"swordfish\", id = CLUSTER.id }", true),
         ("\"postgres://app:${var.size}@${CLUSTER.id}\"", true),
         ("[var.admin_password, CLUSTER.id]", true),
         ("CLUSTER.kube_config[0].password", true),
@@ -81,4 +88,28 @@ fn a_plans_json_does_not_show_the_literals_beside_an_id() {
     input["configuration"] =
         json!({"root_module": {"outputs": {"main": {"expression": expression, "sensitive": true}}}});
     piped("--new-only", input.to_string(), 1);
+}
+
+#[test]
+fn a_stores_entry_is_judged_by_its_name_and_by_what_goes_into_it() {
+    for (label, fields, expected) in [
+        ("cache", "engine = \"valkey\"", false),
+        ("cache_password", "engine = \"valkey\"", true),
+        ("cache", "auth_token = \"swordfish\"", true),
+        ("cache", "extra = local.password", true),
+        ("cache", "extra = var.extra", true),
+        ("cache", "extra = aws_elasticache_replication_group.main.auth_token", true),
+    ] {
+        let address = format!("aws_secretsmanager_secret_version.{label}");
+        let value = format!(
+            "jsonencode({{ host = aws_elasticache_replication_group.main.primary_endpoint_address, {fields} }})"
+        );
+        let source = format!(
+            "locals {{\n  password = \"swordfish\"\n}}\n\
+             resource \"aws_secretsmanager_secret_version\" \"{label}\" {{\n  secret_string = {value}\n}}\n"
+        );
+        let plan =
+            PlanFile::of(&source).change(&address, CREATE, &[json!({"secret_id": UNKNOWN, "secret_string": UNKNOWN})]);
+        assert_eq!(fails(plan, &address), expected, "{label}: {fields}");
+    }
 }

@@ -4,7 +4,7 @@ use super::by_name::is_secret_by_name;
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
-use super::words::{is_words, looks_generated, looks_like_a_key};
+use super::words::{CODE_PUNCTUATION, has_key_among_code, is_words, looks_generated};
 use super::{Contents, Rating};
 use crate::detect::context::Context;
 use crate::rules::names::{NameClass, Vocabulary};
@@ -15,7 +15,6 @@ const SHORTEST_RANDOM: usize = 12;
 const SHORTEST_HEX_KEY: usize = 32;
 const LONGEST_ID: usize = 40;
 const SHORTEST_RANDOM_IN_SCRIPT: usize = 8;
-const CODE_PUNCTUATION: [char; 13] = ['<', '>', '(', ')', '{', '}', '[', ']', '$', '|', ';', ',', '\\'];
 /// A longer value that starts as an ARN or a resource id does is one.
 const LONGEST_GENERATED_REFERENCE: usize = 32;
 
@@ -181,7 +180,8 @@ fn is_keyword_as_password(text: &str) -> bool {
 /// True for commands, settings or a page, as opposed to a key or a list of codes, which has one word on each line.
 fn is_script(text: &str, name: NameClass) -> bool {
     let has_lines_of_words = || text.contains('\n') && text.lines().any(|line| line.trim().contains([' ', '<']));
-    text.starts_with("#!") || (name <= NameClass::Neutral && has_lines_of_words())
+    let has_sections = || text.starts_with('[') && text.lines().next().is_some_and(|line| line.trim().ends_with(']'));
+    text.starts_with("#!") || (name <= NameClass::Neutral && (has_lines_of_words() || has_sections()))
 }
 
 fn has_random_word(script: &str, names: &Vocabulary) -> bool {
@@ -192,7 +192,7 @@ fn has_random_word(script: &str, names: &Vocabulary) -> bool {
     let is_random = |word: &str| {
         word.len() >= SHORTEST_RANDOM_IN_SCRIPT
             && looks_generated(word)
-            && looks_like_a_key(word)
+            && has_key_among_code(word)
             && shape_of(word, names) == Shape::Random
     };
     // Code and markup look random as a whole, so only what stands between their punctuation counts.

@@ -2,6 +2,7 @@
 
 mod by_name;
 mod claimed;
+mod machine_forms;
 mod payload;
 mod shape;
 mod stand_ins;

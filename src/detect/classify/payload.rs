@@ -6,7 +6,7 @@ use super::Rating;
 use super::by_name::is_secret_by_name;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_keyless_connection_string, is_placeholder};
-use super::words::{is_words, looks_generated, looks_like_a_key, mixes_cases};
+use super::words::{has_key_among_code, is_words, looks_generated, mixes_cases};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// A shorter random-looking value could be a code, unless it lies in a secret store.
@@ -43,7 +43,7 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
 
 /// One value of a document that is marked because a secret went into it. Most of it is names, ids and digests.
 pub fn in_marked_document(name: NameClass, text: &str, names: &Vocabulary) -> Rating {
-    let is_only_odd = name < NameClass::Key && shape_of(text, names) == Shape::Random && !looks_like_a_key(text);
+    let is_only_odd = name < NameClass::Key && shape_of(text, names) == Shape::Random && !has_key_among_code(text);
     if is_only_odd { Rating::Harmless } else { in_payload(name, text, false, names) }
 }
 

@@ -1,7 +1,8 @@
 //! What a value looks like, whatever it is called.
 
+use super::machine_forms::{is_cloud_id, is_network_address, is_timestamp};
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
-use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated};
+use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key};
 use crate::plaintext;
 use crate::rules::names::Vocabulary;
 
@@ -13,7 +14,7 @@ pub enum Shape {
     Number,
     /// A template, an ARN, a vault reference or a variable's name.
     Reference,
-    /// A path, a URL, a host name or an e-mail address.
+    /// A path, a URL, a host's name or address, an e-mail address or a cloud resource's id.
     Location,
     /// A public key, a certificate, a password hash or ciphertext.
     Harmless,
@@ -71,6 +72,7 @@ const LONGEST_NUMBER: usize = 27;
 /// Base64 can start with `/`, as a path does.
 const SHORTEST_BASE64_LIKE_PATH: usize = 24;
 const MOST_WORDS_IN_PASSPHRASE: usize = 8;
+const SHORTEST_BLANK: usize = 4;
 const SHORTEST_TOKEN_IN_PATH: usize = 16;
 
 pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
@@ -85,11 +87,11 @@ pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
         Shape::Setting
     } else if is_uuid(text) {
         Shape::Uuid
-    } else if is_number(text) {
+    } else if is_number(text) || is_timestamp(text) {
         Shape::Number
     } else if is_template(text) || names.references.of(&head).next().is_some() {
         Shape::Reference
-    } else if is_location(text, names) {
+    } else if is_location(text, names) || is_network_address(text) || is_cloud_id(text, names) {
         Shape::Location
     } else if text.contains(' ') && is_sentence(text, names) {
         Shape::Text
@@ -172,6 +174,16 @@ fn is_template(text: &str) -> bool {
     TEMPLATES.into_iter().any(interpolates)
         || BRACKETS.into_iter().any(encloses)
         || text.strip_prefix('$').is_some_and(is_plain)
+        || is_blank_behind_label(text)
+}
+
+/// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
+fn is_blank_behind_label(text: &str) -> bool {
+    let Some((label, value)) = text.rsplit_once('=') else { return false };
+    let inside = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    let inside = inside.or_else(|| value.strip_prefix('<')?.strip_suffix('>'));
+    inside.is_some_and(|name| name.len() >= SHORTEST_BLANK && is_words(name))
+        && !label.split(['@', '!']).any(|part| part.contains(char::is_numeric) && looks_like_a_key(part))
 }
 
 fn is_location(text: &str, names: &Vocabulary) -> bool {
@@ -248,14 +260,14 @@ mod tests {
         let names = crate::detect::classify::vocabulary();
         for (shape, examples) in [
             (Setting, "true|None|*REDACTED*|removed_password|********|TFSCRUB_REDACTED"),
-            (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|v1.2.3|^9.0.2|30s"),
+            (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|2024-01-02 03:04:05.678 +0000 UTC|v1.2.3|^9.0.2|30s"),
             (
                 Reference,
-                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|[parameters('pw')]",
+                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|PVEAPIToken=${var.token}|ci@pve!deploy=<paste-here>|[parameters('pw')]",
             ),
             (
                 Location,
-                "/run/secrets/db|./id_ed25519|~/.ssh/id_ed25519|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|C:\\keys\\a",
+                "/run/secrets/db|./id_ed25519|~/.ssh/id_ed25519|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|02:4f:1c:0d:9b:e2|fd00:4f1c::9be2/64|sg-04f1c0d9be2a84c7f|C:\\keys\\a",
             ),
             (Harmless, "$2a$10$abcdefghijklmnopqrstuv|ssh-ed25519 AAAAC3Nza"),
             (Text, "The password of the admin"),
@@ -265,7 +277,7 @@ mod tests {
             ),
             (
                 Random,
-                "Falconwinter1234|Summer24!|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
+                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|sk-04f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
             ),
         ] {
             for text in examples.split('|') {

@@ -1,6 +1,8 @@
 //! Tells text that a person would write from text that a program would generate.
 
 const SEPARATORS: [char; 7] = ['-', '_', '.', '/', ':', ' ', ','];
+pub const CODE_PUNCTUATION: [char; 16] =
+    ['<', '>', '(', ')', '{', '}', '[', ']', '$', '|', ';', ',', '\\', '=', '"', '`'];
 /// A code or an abbreviation, such as `t3` or `HTTPS`, need not be pronounceable.
 const LONGEST_CODE: usize = 5;
 /// With more codes than this, the text is a licence key or the like.
@@ -18,6 +20,7 @@ const SHORTEST_AVERAGE_HUMP: f64 = 3.5;
 const HUMPS_PER_ABBREVIATION: usize = 6;
 /// A name with a random suffix is a name if at least this percentage of it is words.
 const SLUG_PERCENT_WORDS: usize = 40;
+const SHORTEST_LOWER_CASE_WORD: usize = 4;
 const SHORTEST_MIXED_RUN: usize = 6;
 const SHORTEST_PLAIN_RUN: usize = 20;
 /// SHA-1, as a commit is named, and SHA-256, in hexadecimal.
@@ -34,10 +37,40 @@ pub fn looks_generated(text: &str) -> bool {
 
 /// True if `text` is more than a name with digits in it: it mixes cases, or is one long run that is no common digest.
 pub fn looks_like_a_key(text: &str) -> bool {
-    let is_key_run = |run: &str| {
-        run.len() >= if mixes_cases(run) { SHORTEST_MIXED_RUN } else { SHORTEST_PLAIN_RUN } && !is_words(run)
-    };
     !is_like_a_digest(text) && text.split(SEPARATORS).any(is_key_run)
+}
+
+/// The same for a piece of code or of settings, in which signs stand between identifiers and amounts.
+pub fn has_key_among_code(text: &str) -> bool {
+    /// An amount such as `1024Mi` has fewer.
+    const FEWEST_LETTERS: usize = 4;
+    let is_key = |run: &str| {
+        is_key_run(run) && run.matches(char::is_alphabetic).count() >= FEWEST_LETTERS && !is_identifier(run)
+    };
+    // A password has signs in it too, and may have no long run between them.
+    let has_word = text.split(|character: char| !character.is_alphanumeric()).any(is_lower_case_word);
+    if !has_word && text.contains(CODE_PUNCTUATION) && is_scrambled(text) {
+        return true;
+    }
+    !is_like_a_digest(text) && text.split(CODE_PUNCTUATION).flat_map(|piece| piece.split(SEPARATORS)).any(is_key)
+}
+
+fn is_lower_case_word(run: &str) -> bool {
+    run.len() >= SHORTEST_LOWER_CASE_WORD && run.chars().all(char::is_lowercase) && is_word(run)
+}
+
+fn is_key_run(run: &str) -> bool {
+    run.len() >= if mixes_cases(run) { SHORTEST_MIXED_RUN } else { SHORTEST_PLAIN_RUN } && !is_words(run)
+}
+
+/// True for camel case with short words or capitals in it, such as `dateTimeAsIso` or `LimitNOFILE`.
+fn is_identifier(text: &str) -> bool {
+    const SHORTEST_AVERAGE: usize = 3;
+    let is_syllables = |hump: &&str| {
+        hump.len() > 1 && hump.contains(is_vowel) && hump.split(is_vowel).all(|run| run.len() < MOST_CONSONANTS_IN_HUMP)
+    };
+    let Some(humps) = humps(text).filter(|_| text.chars().all(char::is_alphabetic)) else { return false };
+    text.len() >= humps.len() * SHORTEST_AVERAGE && humps.iter().all(is_syllables)
 }
 
 /// True for a key that cannot be an id or a host name, which are written in one case.

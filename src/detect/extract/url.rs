@@ -23,6 +23,7 @@ pub fn password(text: &str, at: usize) -> Option<Span> {
     let is_web = text[..at].ends_with("http") || text[..at].ends_with("https");
     let secret = match (before_filler, login.split_once(':')) {
         (Some(token), _) if token.len() >= SHORTEST_TOKEN_WITH_FILLER && !is_words(token) => token,
+        (Some(token), _) if token.contains("${") => return None,
         (_, Some((user, password))) if is_login(user, password, host) => password,
         (_, None) if is_token(login) && !(is_web && is_trackers_dsn(login, &url[authority_end..])) => login,
         _ => return None,
@@ -76,6 +77,7 @@ mod tests {
             ("https://ContosoRetailGroup@host/team/_git/app", None),
             ("mysql://app@server:p@ss@host/db", Some("p@ss")),
             ("https://host:443/path?mail=a@example.com", None),
+            ("https://${token}:x-oauth-basic@host", None),
             ("ssh://git@host:22/repo", None),
             ("postgres://user:password@localhost", None),
             ("docker://image:tag@sha256:abc", None),

@@ -119,6 +119,7 @@ impl<'a> ArrivalSearch<'a> {
             kind: secret.kind,
             evidence: Evidence::Copy,
             is_new: true,
+            may_hold_anything: false,
         };
         match self.pending_at.get(&arrival.node) {
             Some(&index) => self.pending[index] = arrival,

@@ -7,7 +7,7 @@ use super::vacancies::Vacancies;
 use crate::codec::tree::{NodeId, Step, Value};
 use crate::detect::Evidence;
 use crate::detect::claims::{self, Claim};
-use crate::document::{Object, Role, address};
+use crate::document::{Object, Part, Role, address};
 use crate::plan::attribute_path::{covers, overlaps};
 use crate::plan::planned_change::{PlannedChange, UnknownValue};
 use crate::plan::reads::PlanConfiguration;
@@ -24,6 +24,8 @@ pub struct PendingSecret {
     pub evidence: Evidence,
     /// It takes the place of no secret that is the same credential.
     pub is_new: bool,
+    /// Its attribute is for whatever its author puts there, and has no secret-like name.
+    pub may_hold_anything: bool,
 }
 
 /// The unknown values that marks, rules or the schema call secret.
@@ -55,10 +57,45 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
             let vacancies = vacancies.get_or_insert_with(|| Vacancies::of(changes, object));
             let is_new = !changes.is_presumed_stored(object) && !vacancies.fill(&change, &steps);
             let evidence = claim.evidence();
-            pending.push(PendingSecret { object: index, node: leaf.id, attribute, kind, evidence, is_new });
+            let may_hold_anything = may_hold_anything(part, object, &change, &steps, claim, &rules.names);
+            pending.push(PendingSecret {
+                object: index,
+                node: leaf.id,
+                attribute,
+                kind,
+                evidence,
+                is_new,
+                may_hold_anything,
+            });
         }
     }
     pending
+}
+
+/// True for a marked value, a start-up script or a store's entry that is not named as a secret.
+fn may_hold_anything(
+    part: &Part,
+    object: &Object,
+    change: &PlannedChange,
+    steps: &[Step],
+    claim: Claim,
+    names: &Vocabulary,
+) -> bool {
+    let is_plain = |name: &str| names.classify(name) <= NameClass::Neutral;
+    let mut keys = steps.iter().filter_map(Step::key);
+    match claim.rule {
+        Some(rule) => rule.named_by.as_deref().is_some_and(|name_key| {
+            let label = address::within_module(&part.address(object));
+            let name = change
+                .at("after", &steps[..steps.len() - 1])
+                .and_then(|block| change.member(block, name_key)?.string());
+            is_plain(
+                name.as_deref().map_or(label.rsplit('.').next().unwrap_or_default(), |name| names.secret_name(name)),
+            )
+        }),
+        None if claim.schema => keys.next_back().is_some_and(|key| names.script_keys.contains(key)),
+        None => keys.chain(object.subject.own_name()).all(is_plain),
+    }
 }
 
 /// True for the value of a store's entry that is called `db-username`, `sql-host` or the like.

@@ -1,16 +1,22 @@
-//! Unknown values that only a mark speaks for, and that are made of ids, names and addresses.
+//! Unknown values that only a mark or a store speaks for, and that are made of ids, names, addresses and plain text.
+
+use rustc_hash::FxHashMap;
 
 use super::changes::Changes;
 use super::pending::PendingSecret;
-use crate::detect::{Evidence, Shape, shape_of};
+use super::text_labels::{self, is_secret_name};
+use super::unknown_arguments;
+use crate::codec::tree::{NodeId, Step};
+use crate::detect::{Shape, looks_like_a_key, shape_of};
 use crate::document::{Subject, address};
-use crate::hcl::terms::Selector;
+use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
-use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, Read, ReadJudge};
+use crate::plan::planned_change::PlannedChange;
+use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
 use crate::rules::names::{NameClass, Vocabulary};
 use crate::rules::{Rules, Severity};
 
-/// Lowers each such output and start-up script. If a secret goes into one after all, `arrivals` raises it again.
+/// Lowers each such value. If a secret goes into one after all, `arrivals` raises it again.
 pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut [PendingSecret]) {
     // The JSON lists only an expression's references, and a literal beside them may be a password.
     if !configuration.is_from_source() {
@@ -19,25 +25,27 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
     let part = changes.document.main();
     let names = &changes.rules.names;
     let mut follower = Follower::new(SettingsJudge { rules: changes.rules }, part);
-    for secret in pending.iter_mut().filter(|secret| matches!(secret.evidence, Evidence::Mark | Evidence::Schema)) {
-        let object = &part.objects[secret.object];
-        let (argument, most_allowed) = match &object.subject {
-            Subject::Output(name) if names.classify(name) <= NameClass::Neutral => ("value", MadeOf::Settings),
-            // A provider marks every script, so only what goes into this one tells.
-            Subject::Resource(_)
-                if secret.evidence == Evidence::Schema && names.script_keys.contains(&*secret.attribute) =>
-            {
-                (secret.attribute.as_str(), MadeOf::SettingsAndFiles)
+    let doubtful = pending.iter_mut().filter(|secret| secret.may_hold_anything);
+    let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
+    let mut objects = Vec::from_iter(by_node.values().map(|secret| secret.object));
+    objects.sort_unstable();
+    objects.dedup();
+    for object in objects.into_iter().map(|index| &part.objects[index]) {
+        let Some(change) = PlannedChange::of(part, object) else { continue };
+        let Some(block) = configuration.block_of(&part.address(object)) else { continue };
+        let unknown = change.unknown_values();
+        for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
+            let made_of = SettingsJudge::join(argument.reads.into_iter().map(|read| follower.follow(read)).collect());
+            for value in argument.values {
+                let is_script =
+                    value.steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
+                let is_harmless = made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
+                if let Some(secret) =
+                    by_node.get_mut(&value.leaf.id).filter(|_| is_harmless && !follower.is_exhausted())
+                {
+                    secret.kind.severity = Severity::Low;
+                }
             }
-            _ => continue,
-        };
-        let Some(term) = configuration.block_of(&part.address(object)).and_then(|block| block.argument(argument))
-        else {
-            continue;
-        };
-        let made_of = follower.follow(Read::of(term, Demand::default()));
-        if (MadeOf::Settings..=most_allowed).contains(&made_of) && !follower.is_exhausted() {
-            secret.kind.severity = Severity::Low;
         }
     }
 }
@@ -59,6 +67,9 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         Some(rule) if !rule.severity.is_secret() && rule.when.is_empty() && rule.named_by.is_none() => true,
         // The id of a token may be the token.
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
+        None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
+            is_harmless_name(last, &rules.names)
+        }
         _ => rules.names.names_a_setting(last),
     }
 }
@@ -66,10 +77,11 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
 /// What a value is made of, from the least suspect up.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum MadeOf {
+    /// Whatever makes it unknown has not been seen.
     #[default]
-    NothingSeen,
+    OnlyText,
     Settings,
-    /// Also the name of a file, such as a template, that the plan does not hold.
+    /// Also a file, such as a template, that the plan does not hold. That is usual only for a start-up script.
     SettingsAndFiles,
     Anything,
 }
@@ -82,14 +94,27 @@ impl ReadJudge for SettingsJudge {
     type Summary = MadeOf;
 
     fn judge(&self, provenance: &Provenance, demand: &Demand) -> MadeOf {
+        let names = &self.rules.names;
         match provenance {
-            Provenance::HiddenLocal | Provenance::Unread => MadeOf::Anything,
-            _ if demand.certainty == Certainty::Influence => MadeOf::NothingSeen,
+            _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Variable(name) if is_harmless_name(name, &self.rules.names) => MadeOf::Settings,
-            Provenance::Literal(text) if is_file_name(text, &self.rules.names) => MadeOf::SettingsAndFiles,
-            Provenance::Resource { .. } | Provenance::Variable(_) | Provenance::Literal(_) => MadeOf::Anything,
+            Provenance::Variable(name) if is_harmless_name(name, names) => MadeOf::OnlyText,
+            Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
+            Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,
+            _ => MadeOf::Anything,
         }
+    }
+
+    fn judge_term(&self, term: &Term) -> Option<MadeOf> {
+        let is_named_as_secret = |name: &str| is_secret_name(name, &self.rules.names);
+        let is_suspect = match term {
+            Term::Object(fields) => fields.keys().any(|key| is_named_as_secret(key)),
+            Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
+            // A function such as `uuid`, which reads nothing, may make up a secret.
+            Term::Computed(inputs) => inputs.is_empty(),
+            _ => false,
+        };
+        is_suspect.then_some(MadeOf::Anything)
     }
 
     fn join(parts: Vec<MadeOf>) -> MadeOf {
@@ -102,6 +127,19 @@ pub fn is_harmless_name(name: &str, names: &Vocabulary) -> bool {
     names.classify(name) <= NameClass::Benign && !name.ends_with("url")
 }
 
+/// Terms do not say which function takes a text, so any that could name a file is taken to be read.
 fn is_file_name(text: &str, names: &Vocabulary) -> bool {
     !text.contains([':', ' ', '=']) && shape_of(text, names) == Shape::Location
+}
+
+/// False if the text could hold a secret, or says that one follows it, as `PASSWORD=` and `postgres://app:` do.
+fn is_plain_text(text: &str, names: &Vocabulary) -> bool {
+    let has_login = text.contains('@') || (text.contains("://") && text.ends_with(':'));
+    let last_name = |text: &str| text_labels::words(text).next_back().map(|word| names.classify(word));
+    // A weaker name, as in `Encrypt=true`, counts only for a value that the text does not show.
+    let ends_in_label = text.trim_end_matches([' ', '"', '\'']).ends_with(['=', ':']);
+    let labels_next_value = ends_in_label && last_name(text) > Some(NameClass::Neutral);
+    let assigns_secret = text.split(['=', ':']).any(|piece| last_name(piece) >= Some(NameClass::Token));
+    let is_suspect = |word: &str| looks_like_a_key(word) || (word.starts_with('-') && is_secret_name(word, names));
+    !has_login && !labels_next_value && !assigns_secret && !text_labels::words(text).any(is_suspect)
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::references::{self, Demand, Provenance, Read, ReadTarget};
 use crate::document::Part;
+use crate::hcl::terms::Term;
 
 /// A configuration can be written so that the paths through it multiply. No real one needs more reads than this.
 const READS_IN_ANY_PLAN: usize = 1 << 20;
@@ -17,6 +18,11 @@ pub trait ReadJudge {
     type Summary: Clone + Default;
 
     fn judge(&self, provenance: &Provenance, demand: &Demand) -> Self::Summary;
+
+    /// What a term says by itself, apart from all that it reads.
+    fn judge_term(&self, _term: &Term) -> Option<Self::Summary> {
+        None
+    }
 
     fn join(parts: Vec<Self::Summary>) -> Self::Summary;
 }
@@ -75,9 +81,10 @@ impl<'c, J: ReadJudge> Follower<'c, J> {
             }
             ReadTarget::Term(term) => {
                 let waiting = references::reads(*term, &read.demand);
+                let parts = Vec::from_iter(self.judge.judge_term(term.term));
                 // If the references go round in a circle, this entry ends it.
                 self.summaries.insert(read.clone(), J::Summary::default());
-                open.push(OpenRead { read, waiting, parts: Vec::new() });
+                open.push(OpenRead { read, waiting, parts });
                 None
             }
         }

@@ -1,0 +1,36 @@
+//! Values in a fixed form that look random and are not: times, network addresses and a cloud's ids.
+
+use std::net::Ipv6Addr;
+
+use crate::rules::names::Vocabulary;
+
+/// True for a date and a time of day, with any fraction of a second and any zone after them.
+pub fn is_timestamp(text: &str) -> bool {
+    const LONGEST: usize = "2031-01-02 03:04:05.123456789 +0000 CEST".len();
+    let starts_as = |form: &str| {
+        let fits = |(byte, wanted): (u8, u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+        (form.len()..=LONGEST).contains(&text.len()) && text.bytes().zip(form.bytes()).all(fits)
+    };
+    starts_as("0000-00-00T00:00:00") || starts_as("0000-00-00 00:00:00")
+}
+
+/// True for a MAC address, or an IPv6 address or network.
+pub fn is_network_address(text: &str) -> bool {
+    const MAC_BYTES: usize = 6;
+    if !text.contains(':') {
+        return false;
+    }
+    let is_byte = |digits: &str| digits.len() == 2 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let network = text.split_once('/').filter(|(_, bits)| bits.parse::<u8>().is_ok());
+    (text.split(':').all(is_byte) && text.split(':').count() == MAC_BYTES)
+        || network.map_or(text, |(address, _)| address).parse::<Ipv6Addr>().is_ok()
+}
+
+/// True for `sg-0a1b2c3d4e5f67890`.
+pub fn is_cloud_id(text: &str, names: &Vocabulary) -> bool {
+    const DIGIT_COUNTS: [usize; 2] = [8, 17];
+    let Some((prefix, digits)) = text.split_once('-') else { return false };
+    DIGIT_COUNTS.contains(&digits.len())
+        && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        && names.cloud_id_prefixes.contains(prefix)
+}
