@@ -230,7 +230,7 @@ fn the_digest_that_old_providers_keep_in_place_of_a_private_key() {
 #[test]
 fn the_digest_that_some_providers_keep_in_place_of_a_password() {
     let sha_256 = MD5.repeat(2);
-    let sha3_512 = base64(&RANDOM.repeat(2));
+    let sha3_512 = base64(RANDOM.repeat(2));
     for (kind, attributes, status) in [
         ("linode_instance", json!({"root_pass": sha3_512}), 0),
         ("linode_instance", json!({"disk": [{"root_pass": sha3_512}]}), 0),

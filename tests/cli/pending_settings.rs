@@ -24,7 +24,8 @@ fn sensitive_output(name: &str, expression: &str) -> PlanFile {
     const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
     let change = [&[1 << 3, CREATE], &dynamic(2, &json!(UNKNOWN))[..]].concat();
     let source = format!("output \"{name}\" {{\n  value = {expression}\n  sensitive = true\n}}\n");
-    PlanFile::of(&source).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
+    let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  endpoint = local.target\n}\n";
+    PlanFile::of(&(source + hook)).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
 }
 
 #[test]
@@ -47,6 +48,15 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "\"${CLUSTER.id} qWzRtYpLkJhGfDsA\"", true),
         ("main", "\"${uuid()}${CLUSTER.id}\"", true),
         ("main", "\"${file(\"phrase.txt\")} ${CLUSTER.id}\"", true),
+        ("main", "\"${CLUSTER.id}:${sensitive(\"swordfish\")}\"", true),
+        ("main", "\"${CLUSTER.id}:k3j4h5g6f7d8\"", true),
+        ("main", "join(\":\", [CLUSTER.id, \"purple-monkey-dishwasher\"])", true),
+        ("main", "\"${CLUSTER.id}:${each.key}\"", true),
+        ("main", "terraform_data.main.output.endpoint", true),
+        ("main", "acme_hook.main.endpoint", true),
+        ("main", "[acme_hook.main.name, acme_hook.main.arn]", false),
+        ("main", "\"${CLUSTER.id} ABCD-1234-EFGH-5678\"", true),
+        ("main", "jsonencode({ id = CLUSTER.id, pin = 48291736 })", true),
         ("main", "uuid()", true),
         ("main", "\"${file(\"phrase\")}@${CLUSTER.id}\"", true),
     ] {

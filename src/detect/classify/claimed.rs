@@ -1,6 +1,7 @@
 //! A value that Terraform marks, or that a rule or a schema names.
 
 use super::by_name::is_secret_by_name;
+use super::machine_forms::is_address_or_id;
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
@@ -108,6 +109,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
     let has_rule = context.claim.has_secret_rule();
     match shape_of(text, names) {
         Shape::Harmless => false,
+        _ if is_address_or_id(name, text, names) => false,
         Shape::Reference => has_rule && name >= NameClass::Neutral && is_reference_by_chance(text),
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),
@@ -246,6 +248,11 @@ mod tests {
             (MARK, NameClass::Topic, "project-4f1c0d9b-e2a8-4c7f-9b1", Harmless),
             (MARK, NameClass::Topic, "q7zx2k-4f1c0d9b-e2a84c", Secret),
             (MARK, Benign, "orders-4f1c0d9be2a84c7f4f1c0d9be2a84c7f", Secret),
+            (MARK, Neutral, "02:4f:1c:0d:9b:e2", Harmless),
+            (MARK, Neutral, "fd00:4f1c::9be2/64", Harmless),
+            (MARK, Neutral, "sg-04f1c0d9be2a84c7f", Harmless),
+            (MARK, Neutral, "sk-04f1c0d9be2a84c7f", Secret),
+            (MARK, Token, "Dec::2031", Secret),
             (MARK, Password, "default", Secret),
             (MARK, Password, "xxxxxxxx", Harmless),
             (MARK, Password, "$2a$10$abcdefghijklmnopqrstuv", Harmless),

@@ -2,7 +2,12 @@
 
 use std::net::Ipv6Addr;
 
-use crate::rules::names::Vocabulary;
+use crate::rules::names::{NameClass, Vocabulary};
+
+/// True for an address or an id under a name that suggests no secret. `Dec::2031` is an address, and a password too.
+pub fn is_address_or_id(name: NameClass, text: &str, names: &Vocabulary) -> bool {
+    name <= NameClass::Neutral && (is_network_address(text) || is_cloud_id(text, names))
+}
 
 /// True for a date and a time of day, with any fraction of a second and any zone after them.
 pub fn is_timestamp(text: &str) -> bool {
@@ -15,7 +20,7 @@ pub fn is_timestamp(text: &str) -> bool {
 }
 
 /// True for a MAC address, or an IPv6 address or network.
-pub fn is_network_address(text: &str) -> bool {
+fn is_network_address(text: &str) -> bool {
     const MAC_BYTES: usize = 6;
     if !text.contains(':') {
         return false;
@@ -27,7 +32,7 @@ pub fn is_network_address(text: &str) -> bool {
 }
 
 /// True for `sg-0a1b2c3d4e5f67890`.
-pub fn is_cloud_id(text: &str, names: &Vocabulary) -> bool {
+fn is_cloud_id(text: &str, names: &Vocabulary) -> bool {
     const DIGIT_COUNTS: [usize; 2] = [8, 17];
     let Some((prefix, digits)) = text.split_once('-') else { return false };
     DIGIT_COUNTS.contains(&digits.len())

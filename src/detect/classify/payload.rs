@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Rating;
 use super::by_name::is_secret_by_name;
+use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_keyless_connection_string, is_placeholder};
 use super::words::{has_key_among_code, is_words, looks_generated, mixes_cases};
@@ -19,7 +20,11 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
         return Rating::Secret;
     }
     let shape = shape_of(text, names);
-    if name == NameClass::Public || is_placeholder(text, names) || is_keyless_connection_string(text, names) {
+    if name == NameClass::Public
+        || is_address_or_id(name, text, names)
+        || is_placeholder(text, names)
+        || is_keyless_connection_string(text, names)
+    {
         return Rating::Harmless;
     }
     if name == NameClass::Benign {

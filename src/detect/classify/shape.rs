@@ -1,6 +1,6 @@
 //! What a value looks like, whatever it is called.
 
-use super::machine_forms::{is_cloud_id, is_network_address, is_timestamp};
+use super::machine_forms::is_timestamp;
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
 use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key};
 use crate::plaintext;
@@ -14,7 +14,7 @@ pub enum Shape {
     Number,
     /// A template, an ARN, a vault reference or a variable's name.
     Reference,
-    /// A path, a URL, a host's name or address, an e-mail address or a cloud resource's id.
+    /// A path, a URL, a host name or an e-mail address.
     Location,
     /// A public key, a certificate, a password hash or ciphertext.
     Harmless,
@@ -91,7 +91,7 @@ pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
         Shape::Number
     } else if is_template(text) || names.references.of(&head).next().is_some() {
         Shape::Reference
-    } else if is_location(text, names) || is_network_address(text) || is_cloud_id(text, names) {
+    } else if is_location(text, names) {
         Shape::Location
     } else if text.contains(' ') && is_sentence(text, names) {
         Shape::Text
@@ -267,7 +267,7 @@ mod tests {
             ),
             (
                 Location,
-                "/run/secrets/db|./id_ed25519|~/.ssh/id_ed25519|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|02:4f:1c:0d:9b:e2|fd00:4f1c::9be2/64|sg-04f1c0d9be2a84c7f|C:\\keys\\a",
+                "/run/secrets/db|./id_ed25519|~/.ssh/id_ed25519|https://login.example.com/token|db.example.com:5432|ops@example.com|acme4x7/users/ops@example.com|key.pem|C:\\keys\\a",
             ),
             (Harmless, "$2a$10$abcdefghijklmnopqrstuv|ssh-ed25519 AAAAC3Nza"),
             (Text, "The password of the admin"),
@@ -277,7 +277,7 @@ mod tests {
             ),
             (
                 Random,
-                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|sk-04f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
+                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
             ),
         ] {
             for text in examples.split('|') {

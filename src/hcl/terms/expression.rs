@@ -237,8 +237,8 @@ fn function(name: &str, mut arguments: Vec<Term>) -> Term {
         "merge" | "sensitive" | "nonsensitive" | "tomap" | "tostring" => Term::Merged(arguments),
         "try" | "coalesce" | "coalescelist" => Term::Either(arguments),
         "concat" | "compact" | "distinct" | "reverse" | "setunion" | "sort" | "tolist" | "toset" | "values" => {
-            let elements = arguments.into_iter().map(|argument| argument.select(Selector::Every));
-            Term::Collection(Box::new(Term::Merged(elements.collect())))
+            let mut elements = Vec::from_iter(arguments.into_iter().map(|argument| argument.select(Selector::Every)));
+            Term::Collection(Box::new(if elements.len() == 1 { elements.remove(0) } else { Term::Merged(elements) }))
         }
         "lookup" | "element" | "one" if !arguments.is_empty() => {
             let selector = arguments.get(1).filter(|_| name == "lookup").map_or(Selector::Any, selector_for);

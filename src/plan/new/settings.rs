@@ -7,7 +7,7 @@ use super::pending::PendingSecret;
 use super::text_labels::{self, is_secret_name};
 use super::unknown_arguments;
 use crate::codec::tree::{NodeId, Step};
-use crate::detect::{Shape, looks_like_a_key, shape_of};
+use crate::detect::{Shape, shape_of};
 use crate::document::{Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
@@ -15,6 +15,11 @@ use crate::plan::planned_change::PlannedChange;
 use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
 use crate::rules::names::{NameClass, Vocabulary};
 use crate::rules::{Rules, Severity};
+
+/// Words of this length may be a password or a licence, if they stand alone or have digits among them.
+const SHORTEST_PASSPHRASE: usize = 12;
+/// A larger number may be a PIN.
+const HIGHEST_PORT: u64 = u16::MAX as u64;
 
 /// Lowers each such value. If a secret goes into one after all, `arrivals` raises it again.
 pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut [PendingSecret]) {
@@ -24,7 +29,7 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
     }
     let part = changes.document.main();
     let names = &changes.rules.names;
-    let mut follower = Follower::new(SettingsJudge { rules: changes.rules }, part);
+    let mut follower = Follower::new(SettingsJudge { rules: changes.rules, configuration }, part);
     let doubtful = pending.iter_mut().filter(|secret| secret.may_hold_anything);
     let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
     let mut objects = Vec::from_iter(by_node.values().map(|secret| secret.object));
@@ -68,7 +73,8 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         // The id of a token may be the token.
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
-            is_harmless_name(last, &rules.names)
+            // What lies deeper may be any value of the author's, as in the `output` of `terraform_data`.
+            keys.len() == 1 && is_harmless_name(last, &rules.names)
         }
         _ => rules.names.names_a_setting(last),
     }
@@ -86,17 +92,29 @@ enum MadeOf {
     Anything,
 }
 
-struct SettingsJudge {
+struct SettingsJudge<'a> {
     rules: &'static Rules,
+    configuration: &'a PlanConfiguration<'a>,
 }
 
-impl ReadJudge for SettingsJudge {
+impl SettingsJudge<'_> {
+    /// An `endpoint` that the provider makes up is an address, while one that the author writes may have a login in it.
+    fn is_written_by_author(&self, address: &str, demand: &Demand) -> bool {
+        let attribute = demand.path.first().or(demand.later_pick.as_ref()).and_then(Selector::text);
+        let is_written =
+            |name| self.configuration.block_of(address).is_some_and(|block| block.argument(name).is_some());
+        attribute.is_some_and(|name| !name.ends_with("name") && is_written(name))
+    }
+}
+
+impl ReadJudge for SettingsJudge<'_> {
     type Summary = MadeOf;
 
     fn judge(&self, provenance: &Provenance, demand: &Demand) -> MadeOf {
         let names = &self.rules.names;
         match provenance {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
+            Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
             Provenance::Variable(name) if is_harmless_name(name, names) => MadeOf::OnlyText,
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
@@ -109,6 +127,13 @@ impl ReadJudge for SettingsJudge {
         let is_named_as_secret = |name: &str| is_secret_name(name, &self.rules.names);
         let is_suspect = match term {
             Term::Object(fields) => fields.keys().any(|key| is_named_as_secret(key)),
+            // The keys of `for_each` are not followed, just as files are not.
+            Term::Reference(path) if path.iter().filter_map(Selector::text).eq(["each", "key"]) => {
+                return Some(MadeOf::SettingsAndFiles);
+            }
+            // This is what becomes of `sensitive(…)`.
+            Term::Merged(parts) => parts.len() == 1,
+            Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
             Term::Computed(inputs) => inputs.is_empty(),
@@ -140,6 +165,12 @@ fn is_plain_text(text: &str, names: &Vocabulary) -> bool {
     let ends_in_label = text.trim_end_matches([' ', '"', '\'']).ends_with(['=', ':']);
     let labels_next_value = ends_in_label && last_name(text) > Some(NameClass::Neutral);
     let assigns_secret = text.split(['=', ':']).any(|piece| last_name(piece) >= Some(NameClass::Token));
-    let is_suspect = |word: &str| looks_like_a_key(word) || (word.starts_with('-') && is_secret_name(word, names));
+    let is_suspect = |word: &str| match shape_of(word, names) {
+        Shape::Random | Shape::Uuid => true,
+        Shape::Words | Shape::Number if word.len() >= SHORTEST_PASSPHRASE => {
+            word == text || word.contains(char::is_numeric)
+        }
+        _ => word.starts_with('-') && is_secret_name(word, names),
+    };
     !has_login && !labels_next_value && !assigns_secret && !text_labels::words(text).any(is_suspect)
 }
