@@ -83,30 +83,34 @@ fn may_hold_anything(
 ) -> bool {
     let is_plain = |name: &str| names.classify(name) <= NameClass::Neutral;
     let mut keys = steps.iter().filter_map(Step::key);
-    match claim.rule {
-        Some(rule) => rule.named_by.as_deref().is_some_and(|name_key| {
-            let label = address::within_module(&part.address(object));
-            let name = change
-                .at("after", &steps[..steps.len() - 1])
-                .and_then(|block| change.member(block, name_key)?.string());
-            is_plain(
-                name.as_deref().map_or(label.rsplit('.').next().unwrap_or_default(), |name| names.secret_name(name)),
-            )
-        }),
-        None if claim.schema => keys.next_back().is_some_and(|key| names.script_keys.contains(key)),
-        None => keys.chain(object.subject.own_name()).all(is_plain),
+    let Some(rule) = claim.rule else {
+        if claim.schema {
+            return keys.next_back().is_some_and(|key| names.script_keys.contains(key));
+        }
+        return keys.chain(object.subject.own_name()).all(is_plain);
+    };
+    let Some(name_key) = &rule.named_by else { return false };
+    match sibling_text(change, steps, name_key) {
+        Some(name) => is_plain(names.secret_name(&name)),
+        // The entry's name is not known yet either, so the block's label stands in for it.
+        None => address::without_keys(&part.address(object)).rsplit('.').next().is_some_and(is_plain),
     }
+}
+
+/// The planned string under `key`, beside the value at `steps`.
+fn sibling_text(change: &PlannedChange, steps: &[Step], key: &str) -> Option<String> {
+    let (_, steps_to_block) = steps.split_last()?;
+    Some(change.member(change.at("after", steps_to_block)?, key)?.string()?.into_owned())
 }
 
 /// True for the value of a store's entry that is called `db-username`, `sql-host` or the like.
 fn is_stored_setting(change: &PlannedChange, steps: &[Step], rule: Option<&Rule>, names: &Vocabulary) -> bool {
-    let [steps_to_block @ .., Step::Key(attribute)] = steps else { return false };
+    let [.., Step::Key(attribute)] = steps else { return false };
     let is_pair = matches!(names.role(attribute), KeyRole::Value);
     let Some(name_key) = rule.and_then(|rule| rule.named_by.as_deref()).or(is_pair.then_some("name")) else {
         return false;
     };
-    let name = || change.member(change.at("after", steps_to_block)?, name_key)?.string();
-    name().is_some_and(|name| names.names_a_setting(names.secret_name(&name)))
+    sibling_text(change, steps, name_key).is_some_and(|name| names.names_a_setting(names.secret_name(&name)))
 }
 
 /// What marks, rules and the schema say about the unknown value at `steps`. `None` if no secret will be stored there.
