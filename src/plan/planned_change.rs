@@ -21,12 +21,14 @@ impl<'a> PlannedChange<'a> {
         self.children.follow(self.sides.get(side)?, steps)
     }
 
-    pub fn member(&self, container: Value<'a>, key: &str) -> Option<Value<'a>> {
-        self.children.member(container, key)
+    /// The planned value under `key`, beside the one at `steps`.
+    pub fn sibling(&self, steps: &[Step], key: &str) -> Option<Value<'a>> {
+        let (_, steps_to_block) = steps.split_last()?;
+        self.children.member(self.at("after", steps_to_block)?, key)
     }
 
     pub fn value(&self, side: &str, attribute: &str) -> Option<Value<'a>> {
-        self.member(self.sides.get(side)?, attribute)
+        self.children.member(self.sides.get(side)?, attribute)
     }
 
     /// True if `mask` covers any part of the attribute.

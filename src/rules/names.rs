@@ -156,6 +156,11 @@ impl Vocabulary {
         self.user_words.iter().any(|word| spaced.strip_suffix(word.as_str()).is_some_and(|rest| rest.ends_with(' ')))
     }
 
+    /// True if the name alone suggests no secret. A URL may have a password in it.
+    pub fn is_harmless(&self, name: &str) -> bool {
+        self.classify(name) <= NameClass::Benign && !name.ends_with("url")
+    }
+
     /// True if no credential is ever stored under such a name, as one may be under `ssh_key`, `login` or `url`.
     pub fn names_a_setting(&self, name: &str) -> bool {
         let is_setting = |word: &str| self.setting_words.contains(word);

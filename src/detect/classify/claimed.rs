@@ -241,6 +241,7 @@ mod tests {
             (in_marked_list, Neutral, "LANGUAGE=english", Harmless),
             (in_marked_list, Neutral, "SPRING_EXTRA=qWzRtYpLkJhGfDsA", Secret),
             (in_marked_list, Neutral, "DB_SENHA=Verao2031!", Secret),
+            (in_marked_list, Neutral, "DB_SALASANA=Verao2031!", Secret),
             (in_marked_list, Neutral, "USER=bob;Tiger2031", Secret),
             (in_marked_list, Neutral, "ACCESS_CODE=482917", Secret),
             (in_marked_list, Neutral, "QW7ZRT4YPLK2JHGF====", Secret),

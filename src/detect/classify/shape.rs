@@ -2,7 +2,7 @@
 
 use super::machine_forms::is_timestamp;
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
-use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key};
+use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, words_between};
 use crate::plaintext;
 use crate::rules::names::Vocabulary;
 
@@ -168,11 +168,8 @@ fn is_template(text: &str) -> bool {
         let Some((before, rest)) = text.split_once(open) else { return false };
         rest.rsplit_once(close).is_some_and(|(_, after)| is_plain(before) && is_plain(after))
     };
-    let encloses = |[open, close]: [&str; 2]| {
-        text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)).is_some_and(is_words)
-    };
     TEMPLATES.into_iter().any(interpolates)
-        || BRACKETS.into_iter().any(encloses)
+        || BRACKETS.into_iter().any(|brackets| words_between(text, brackets).is_some())
         || text.strip_prefix('$').is_some_and(is_plain)
         || is_blank_behind_label(text)
 }
@@ -180,9 +177,8 @@ fn is_template(text: &str) -> bool {
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
 fn is_blank_behind_label(text: &str) -> bool {
     let Some((label, value)) = text.rsplit_once('=') else { return false };
-    let inside = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-    let inside = inside.or_else(|| value.strip_prefix('<')?.strip_suffix('>'));
-    inside.is_some_and(|name| name.len() >= SHORTEST_BLANK && is_words(name))
+    let blank = words_between(value, ["${", "}"]).or_else(|| words_between(value, ["<", ">"]));
+    blank.is_some_and(|name| name.len() >= SHORTEST_BLANK)
         && !label.split(['@', '!']).any(|part| part.contains(char::is_numeric) && looks_like_a_key(part))
 }
 

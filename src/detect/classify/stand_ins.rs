@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::shape::has_token_in_path;
-use super::words::{is_words, looks_like_a_key};
+use super::words::{looks_like_a_key, words_between};
 use crate::rules::names::{NameClass, Vocabulary};
 
 const MASKS: [&str; 4] = ["****", "•••", "xxxxxxxx", "XXXXXXXX"];
@@ -59,18 +59,17 @@ pub fn is_keyless_connection_string(text: &str, names: &Vocabulary) -> bool {
         let is_keyless = match names.classify(name) {
             NameClass::Public | NameClass::Benign => !has_token_in_path(value),
             NameClass::Topic | NameClass::Neutral => !looks_like_a_key(value),
-            _ => value.trim_matches('*').is_empty() || is_blank_to_fill(value) || is_placeholder(value, names),
+            _ => {
+                value.trim_matches('*').is_empty()
+                    || words_between(value, ["<", ">"]).is_some()
+                    || is_placeholder(value, names)
+            }
         };
         is_name && is_keyless
     };
     let settings = text.trim_end_matches(';');
     // With fewer than three settings, it could be a generated password.
     settings.matches(';').count() >= 2 && settings.split(';').all(is_harmless)
-}
-
-/// True for `<device-key>`.
-fn is_blank_to_fill(text: &str) -> bool {
-    text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).is_some_and(is_words)
 }
 
 /// True for `test`, `mock_secret_key` or `your-api-key`.

@@ -148,6 +148,11 @@ pub fn is_words(text: &str) -> bool {
     codes <= MOST_CODES
 }
 
+/// The words that `text` has between `open` and `close`, if it is nothing more, as `<your-token>` is.
+pub fn words_between<'t>(text: &'t str, [open, close]: [&str; 2]) -> Option<&'t str> {
+    text.strip_prefix(open)?.strip_suffix(close).filter(|inside| is_words(inside))
+}
+
 /// True for a lower-case name with a random suffix, such as `app-logs-3f9a1c`.
 pub fn is_slug(text: &str) -> bool {
     if !text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_./:".contains(&byte)) {

@@ -2,6 +2,8 @@
 //!
 //! People mark or output an id along with its secret. Alone, such an id cannot be told from a key.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use crate::codec::tree::Value;
@@ -16,7 +18,8 @@ use crate::rules::{Rules, Severity};
 /// Lowers each secret that only a mark or a name speaks for, and that is also the whole of an id.
 pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) {
     let names = &rules.names;
-    let named_as_secrets = named_as_secrets(document, names, found);
+    // Few inputs have a marked name, and only those need this.
+    let named_as_secrets = LazyCell::new(|| named_as_secrets(document, names, found));
     let is_identifier = |hit: &&Hit| {
         let secret = found.secrets.get(hit.secret);
         let value = hit.place.value(document);
@@ -30,11 +33,13 @@ pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) 
             return true;
         }
         let Some(holder) = document.parts[hit.place.part as usize].owner(value.id) else { return false };
-        let is_name = || is_only_marked && !named_as_secrets.contains(&hit.secret) && is_name_of(holder, value, names);
-        is_id_of_data_source(holder, value)
-            || is_name()
-            || is_name_of_a_secret(holder, value, names)
-            || is_published(holder, value, rules)
+        let is_attribute = value.parent().is_some_and(|map| map.id == holder.value);
+        let Some(type_name) = holder.subject.type_name().filter(|_| is_attribute) else { return false };
+        let is_marked_name = || is_only_marked && is_name(value, names) && !named_as_secrets.contains(&hit.secret);
+        is_id_of_data_source(type_name, value)
+            || is_marked_name()
+            || is_name_of_a_secret(type_name, value, names)
+            || is_published(holder, type_name, value, rules)
     };
     let identifiers = found.hits.iter().filter(is_identifier).map(|hit| hit.secret).collect();
     found.lower(&identifiers);
@@ -53,37 +58,29 @@ fn named_as_secrets(document: &Document, names: &Vocabulary, found: &Detection) 
     marked.filter(has_secret_name).map(|hit| hit.secret).collect()
 }
 
-fn is_attribute_of(holder: &Object, value: Value) -> bool {
-    holder.subject.type_name().is_some() && value.parent().is_some_and(|map| map.id == holder.value)
-}
-
-fn is_name_of(holder: &Object, value: Value, names: &Vocabulary) -> bool {
-    is_attribute_of(holder, value) && is_words(value.raw()) && names.names_a_setting(&value.key())
+fn is_name(attribute: Value, names: &Vocabulary) -> bool {
+    is_words(attribute.raw()) && names.names_a_setting(&attribute.key())
 }
 
 /// A store's entry is called `orders-db-password`, and people pass that name on as `db_password`.
-fn is_name_of_a_secret(holder: &Object, value: Value, names: &Vocabulary) -> bool {
-    let is_entry = |type_name| names.classify_kind(type_name) > NameClass::Neutral;
-    is_attribute_of(holder, value)
-        && names.entry_name_keys.contains(&*value.key())
-        && holder.subject.type_name().is_some_and(is_entry)
-        && is_words(value.raw())
-        && names.classify(value.raw()) > NameClass::Neutral
-        && value.raw().contains(['-', '_', '/'])
+fn is_name_of_a_secret(type_name: &str, attribute: Value, names: &Vocabulary) -> bool {
+    let text = attribute.raw();
+    names.entry_name_keys.contains(&*attribute.key())
+        && names.classify_kind(type_name) > NameClass::Neutral
+        && is_words(text)
+        && names.classify(text) > NameClass::Neutral
+        && text.contains(['-', '_', '/'])
 }
 
 /// An argument such as `signing_key` often takes the id of something that was looked up.
-fn is_id_of_data_source(holder: &Object, value: Value) -> bool {
-    let is_data_source = holder.subject.type_name().is_some_and(|name| name.starts_with("data."));
-    is_data_source && is_attribute_of(holder, value) && value.key() == "id" && is_uuid(value.raw())
+fn is_id_of_data_source(type_name: &str, attribute: Value) -> bool {
+    type_name.starts_with("data.") && attribute.key() == "id" && is_uuid(attribute.raw())
 }
 
 /// True for what a service made up, and a rule knows to be public, such as the token that proves a domain's owner.
-fn is_published(holder: &Object, value: Value, rules: &'static Rules) -> bool {
-    let is_computed = |type_name| rules.profile(type_name).schema.is_computed(&value.key());
-    is_attribute_of(holder, value)
-        && holder.subject.type_name().is_some_and(is_computed)
-        && deciding_rule(holder, value.tree(), value.id, rules)
+fn is_published(holder: &Object, type_name: &str, attribute: Value, rules: &'static Rules) -> bool {
+    rules.profile(type_name).schema.is_computed(&attribute.key())
+        && deciding_rule(holder, attribute.tree(), attribute.id, rules)
             .is_some_and(|deciding| deciding.rule.severity == Severity::None && !deciding.rule.generated)
 }
 

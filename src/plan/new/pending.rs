@@ -1,7 +1,6 @@
 //! Secrets that a plan will store, and whose values it does not know yet.
 
 use super::changes::Changes;
-use super::settings::is_harmless_name;
 use super::unfilled::{is_switched_off, is_unset_option};
 use super::vacancies::Vacancies;
 use crate::codec::tree::{NodeId, Step, Value};
@@ -47,7 +46,7 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
                     || is_switched_off(changes, object, &change, &steps)
             };
             let is_harmless = || {
-                (claim.rule.is_none() && is_harmless_name(name, &rules.names))
+                (claim.rule.is_none() && rules.names.is_harmless(name))
                     || is_stored_setting(&change, &steps, claim.rule, &rules.names)
             };
             if claim.is_dismissed() || is_harmless() || stays_unset() {
@@ -90,17 +89,11 @@ fn may_hold_anything(
         return keys.chain(object.subject.own_name()).all(is_plain);
     };
     let Some(name_key) = &rule.named_by else { return false };
-    match sibling_text(change, steps, name_key) {
+    match change.sibling(steps, name_key).and_then(Value::string) {
         Some(name) => is_plain(names.secret_name(&name)),
         // The entry's name is not known yet either, so the block's label stands in for it.
         None => address::without_keys(&part.address(object)).rsplit('.').next().is_some_and(is_plain),
     }
-}
-
-/// The planned string under `key`, beside the value at `steps`.
-fn sibling_text(change: &PlannedChange, steps: &[Step], key: &str) -> Option<String> {
-    let (_, steps_to_block) = steps.split_last()?;
-    Some(change.member(change.at("after", steps_to_block)?, key)?.string()?.into_owned())
 }
 
 /// True for the value of a store's entry that is called `db-username`, `sql-host` or the like.
@@ -110,7 +103,10 @@ fn is_stored_setting(change: &PlannedChange, steps: &[Step], rule: Option<&Rule>
     let Some(name_key) = rule.and_then(|rule| rule.named_by.as_deref()).or(is_pair.then_some("name")) else {
         return false;
     };
-    sibling_text(change, steps, name_key).is_some_and(|name| names.names_a_setting(names.secret_name(&name)))
+    change
+        .sibling(steps, name_key)
+        .and_then(Value::string)
+        .is_some_and(|name| names.names_a_setting(names.secret_name(&name)))
 }
 
 /// What marks, rules and the schema say about the unknown value at `steps`. `None` if no secret will be stored there.
@@ -120,9 +116,7 @@ fn claim_on(object: &Object, change: &PlannedChange, steps: &[Step], rules: &'st
         return Some(Claim { marked, ..Claim::NONE });
     };
     let keys: Vec<_> = steps.iter().filter_map(Step::key).collect();
-    let (_, steps_to_block) = steps.split_last()?;
-    let block = change.at("after", steps_to_block);
-    let sibling = |name: &str| change.member(block?, name);
+    let sibling = |name: &str| change.sibling(steps, name);
 
     // With its write-only twin in use, the attribute stays null.
     if sibling(&write_only_version(&profile.schema, &keys)?).is_some_and(|version| !version.is_null()) {

@@ -74,7 +74,7 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
             // What lies deeper may be any value of the author's, as in the `output` of `terraform_data`.
-            keys.len() == 1 && is_harmless_name(last, &rules.names)
+            keys.len() == 1 && rules.names.is_harmless(last)
         }
         _ => rules.names.names_a_setting(last),
     }
@@ -116,7 +116,7 @@ impl ReadJudge for SettingsJudge<'_> {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Variable(name) if is_harmless_name(name, names) => MadeOf::OnlyText,
+            Provenance::Variable(name) if names.is_harmless(name) => MadeOf::OnlyText,
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
             Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,
             _ => MadeOf::Anything,
@@ -145,11 +145,6 @@ impl ReadJudge for SettingsJudge<'_> {
     fn join(parts: Vec<MadeOf>) -> MadeOf {
         parts.into_iter().max().unwrap_or_default()
     }
-}
-
-/// True if the name alone suggests no secret. A URL may have a password in it.
-pub fn is_harmless_name(name: &str, names: &Vocabulary) -> bool {
-    names.classify(name) <= NameClass::Benign && !name.ends_with("url")
 }
 
 /// Terms do not say which function takes a text, so any that could name a file is taken to be read.
