@@ -41,7 +41,9 @@ struct ScanMemory {
 impl Scanner<'_> {
     /// Calls `done` with each result, in no particular order.
     pub fn scan_all(&self, inputs: impl Iterator<Item = Input> + Send, done: impl Fn(Scanned) + Sync) {
-        scan_in_parallel(inputs, |input, memory| self.scan(input, memory), done);
+        // Counting the cores and starting their threads would be a twentieth of the time that an empty state takes.
+        let helpers = if self.request.is_single_input() { 0 } else { threads::spare_cores() };
+        scan_in_parallel(helpers, inputs, |input, memory| self.scan(input, memory), done);
     }
 
     fn scan(&self, Input { origin, content }: Input, memory: &mut ScanMemory) -> Scanned {
@@ -112,7 +114,9 @@ impl Scanner<'_> {
     }
 }
 
+/// `helpers` is how many threads work beside the calling one.
 fn scan_in_parallel(
+    helpers: usize,
     inputs: impl Iterator<Item = Input> + Send,
     scan: impl Fn(Input, &mut ScanMemory) -> Scanned + Sync,
     done: impl Fn(Scanned) + Sync,
@@ -136,8 +140,7 @@ fn scan_in_parallel(
             done(scanned);
         }
     };
-    match threads::pool(threads::spare_cores()) {
-        // The calling thread works too, so a single file does not wait for the pool to start.
+    match threads::pool(helpers) {
         Some(pool) => pool.in_place_scope(|scope| {
             scope.spawn_broadcast(|_, _| work());
             work();
@@ -177,7 +180,7 @@ mod tests {
             Scanned::new(&input.origin, Outcome::State)
         };
         let results = Mutex::new(Vec::new());
-        scan_in_parallel((0..INPUTS).map(input), scan, |scanned| results.lock().unwrap().push(scanned));
+        scan_in_parallel(1, (0..INPUTS).map(input), scan, |scanned| results.lock().unwrap().push(scanned));
 
         let results = results.into_inner().unwrap();
         assert_eq!(results.len(), INPUTS);

@@ -47,6 +47,11 @@ impl SourceRequest {
         self.history || self.inputs.iter().any(is_many)
     }
 
+    /// True for stdin or one file.
+    pub fn is_single_input(&self) -> bool {
+        self.inputs.len() <= 1 && !self.staged && !self.may_take_long()
+    }
+
     /// What a report says was scanned.
     pub fn input_names(&self) -> Vec<String> {
         let stdin = || self.stdin_name.as_ref().map_or("stdin".into(), |name| format!("stdin, as {}", name.display()));
