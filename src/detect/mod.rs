@@ -31,6 +31,7 @@ use self::no_findings::NoFindingsCache;
 pub use self::secrets::{Secret, SecretId, Secrets};
 use self::shares::Share;
 pub use self::trace::{Needle, NeedleForm, Needles, NeedlesBuilder, digests, spellings};
+pub use self::walk::MOST_SEARCHED;
 use crate::document::{Document, Format};
 use crate::rules::Rules;
 

@@ -163,7 +163,7 @@ impl Vocabulary {
 
     /// True if no credential is ever stored under such a name, as one may be under `ssh_key`, `login` or `url`.
     pub fn names_a_setting(&self, name: &str) -> bool {
-        let is_setting = |word: &str| self.setting_words.contains(word);
+        let is_setting = |word: &str| has_singular_of(&self.setting_words, word);
         match self.classify(name) {
             NameClass::Public => true,
             NameClass::Benign => self.spaced(name).split_ascii_whitespace().next_back().is_some_and(is_setting),
@@ -288,7 +288,7 @@ impl Vocabulary {
             NameClass::Token
         } else if (self.key.contains(last) && previous.is_some()) || self.key_alone.contains(last) {
             NameClass::Key
-        } else if self.benign.contains(last) || last.strip_suffix('s').is_some_and(|one| self.benign.contains(one)) {
+        } else if has_singular_of(&self.benign, last) {
             NameClass::Benign
         } else if self.topic.contains(last) {
             NameClass::Topic
@@ -326,6 +326,11 @@ impl Vocabulary {
         }
         spaced.push(' ');
     }
+}
+
+/// True if `words` has `word`, or has it without a final `s`.
+fn has_singular_of(words: &Words, word: &str) -> bool {
+    words.contains(word) || word.strip_suffix('s').is_some_and(|one| words.contains(one))
 }
 
 #[cfg(test)]

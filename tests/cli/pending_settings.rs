@@ -123,3 +123,34 @@ fn a_stores_entry_is_judged_by_its_name_and_by_what_goes_into_it() {
         assert_eq!(fails(plan, &address), expected, "{label}: {fields}");
     }
 }
+
+#[test]
+fn one_of_several_marked_blocks_is_told_from_the_others_by_its_name() {
+    const ADDRESS: &str = "acme_environment.main";
+    for (unknown, other_name, expected) in [
+        ("acme_role.main.arn", "\"Batch\"", false),
+        ("tostring(acme_role.main.arn)", "\"Batch\"", false),
+        ("\"${var.environment}-${acme_role.main.name}\"", "\"Batch\"", false),
+        ("acme_widget.main.phrase", "\"Batch\"", true),
+        ("sensitive(\"swordfish${acme_role.main.arn}\")", "\"Batch\"", true),
+        ("acme_role.main.arn", "\"Extra\"", true),
+        ("acme_role.main.arn", "var.name", true),
+    ] {
+        let blocks = [("\"Extra\"", unknown), (other_name, "acme_widget.main.phrase")]
+            .map(|(name, value)| format!("  setting {{\n    name = {name}\n    value = {value}\n  }}\n"));
+        let after = json!({"setting": [{"name": "Extra", "value": UNKNOWN}]});
+        let plan = PlanFile::of(&format!("resource \"acme_environment\" \"main\" {{\n{}}}\n", blocks.concat()))
+            .variable("environment", json!("staging"))
+            .with(3, resource_change(ADDRESS, CREATE, &[after], &path(4, "setting")));
+        assert_eq!(fails(plan, ADDRESS), expected, "{unknown} beside {other_name}");
+    }
+}
+
+#[test]
+fn a_stores_entry_that_is_named_as_a_list_of_settings() {
+    const ADDRESS: &str = "aws_ssm_parameter.main";
+    for (name, expected) in [("/shop/allowed_cidrs", false), ("/shop/db_hosts", false), ("/shop/db_urls", true)] {
+        let after = json!({"name": name, "type": "SecureString", "value": UNKNOWN});
+        assert_eq!(fails(PlanFile::of("").change(ADDRESS, CREATE, &[after]), ADDRESS), expected, "{name}");
+    }
+}

@@ -234,11 +234,12 @@ impl TermBuilder {
 /// What one of Terraform's own functions does with its arguments.
 fn function(name: &str, mut arguments: Vec<Term>) -> Term {
     match name {
-        "merge" | "sensitive" | "nonsensitive" | "tomap" | "tostring" => Term::Merged(arguments),
+        "sensitive" => Term::Marked(Box::new(Term::Merged(arguments))),
+        "merge" | "nonsensitive" | "tomap" | "tostring" => Term::Merged(arguments),
         "try" | "coalesce" | "coalescelist" => Term::Either(arguments),
         "concat" | "compact" | "distinct" | "reverse" | "setunion" | "sort" | "tolist" | "toset" | "values" => {
-            let mut elements = Vec::from_iter(arguments.into_iter().map(|argument| argument.select(Selector::Every)));
-            Term::Collection(Box::new(if elements.len() == 1 { elements.remove(0) } else { Term::Merged(elements) }))
+            let elements = arguments.into_iter().map(|argument| argument.select(Selector::Every));
+            Term::Collection(Box::new(Term::Merged(elements.collect())))
         }
         "lookup" | "element" | "one" if !arguments.is_empty() => {
             let selector = arguments.get(1).filter(|_| name == "lookup").map_or(Selector::Any, selector_for);

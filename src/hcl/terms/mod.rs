@@ -64,6 +64,8 @@ pub enum Term {
     },
     /// All of these, each in its own shape, as `merge` gives them.
     Merged(Vec<Term>),
+    /// This, which `sensitive` marks.
+    Marked(Box<Term>),
     /// One of these.
     Either(Vec<Term>),
     /// A value of unknown shape that may contain these, such as a template or the result of `jsonencode`.
@@ -110,7 +112,7 @@ impl Term {
             match term {
                 Self::Object(fields) => waiting.extend(fields.values()),
                 Self::Blocks(blocks) => waiting.extend(blocks.iter().flat_map(BTreeMap::values)),
-                Self::Collection(element) => waiting.push(element),
+                Self::Collection(inner) | Self::Marked(inner) => waiting.push(inner),
                 Self::Selected { from, .. } if Arc::strong_count(from) == 1 => waiting.push(from),
                 Self::List(inner)
                 | Self::Merged(inner)

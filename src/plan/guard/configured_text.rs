@@ -37,6 +37,7 @@ impl<'a> RootVariables<'a> {
                 // A template, or a function such as `jsonencode`, never gives null.
                 Term::Computed(_) if module.configuration.is_from_source => return true,
                 Term::Computed(inputs) | Term::Merged(inputs) if inputs.len() == 1 => Some(argument.inner(&inputs[0])),
+                Term::Marked(inner) => Some(argument.inner(inner)),
                 Term::Reference(path) => match path.iter().map(Selector::text).collect::<Option<Vec<_>>>().as_deref() {
                     Some(["var", name, keys @ ..]) if module.is_root() => return self.has_text(name, keys),
                     Some(["var", name]) => module.variable(name),

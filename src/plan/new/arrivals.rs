@@ -76,7 +76,7 @@ impl<'a> ArrivalSearch<'a> {
         let mut rotations = Rotations::of(self.changes, object);
         let mut held_by_attribute = FxHashMap::default();
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            let carried = Carried::join(argument.reads.iter().map(|read| self.follower.follow(read.clone())).collect());
+            let carried = self.follower.follow_all(argument.reads.iter().cloned());
             self.has_unread_source |= carried.has_unread_source;
             if carried.surest().is_none() {
                 continue;

@@ -40,8 +40,10 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let Some(block) = configuration.block_of(&part.address(object)) else { continue };
         let unknown = change.unknown_values();
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            let made_of = SettingsJudge::join(argument.reads.into_iter().map(|read| follower.follow(read)).collect());
+            let of_all_blocks = follower.follow_all(argument.reads);
             for value in argument.values {
+                let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
+                let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
                 let is_script =
                     value.steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
                 let is_harmless = made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
@@ -116,7 +118,9 @@ impl ReadJudge for SettingsJudge<'_> {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Variable(name) if names.is_harmless(name) => MadeOf::OnlyText,
+            Provenance::Variable(name) if names.is_harmless(name) || names.classify(name) == NameClass::Topic => {
+                MadeOf::OnlyText
+            }
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
             Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,
             _ => MadeOf::Anything,
@@ -131,8 +135,7 @@ impl ReadJudge for SettingsJudge<'_> {
             Term::Reference(path) if path.iter().filter_map(Selector::text).eq(["each", "key"]) => {
                 return Some(MadeOf::SettingsAndFiles);
             }
-            // This is what becomes of `sensitive(…)`.
-            Term::Merged(parts) => parts.len() == 1,
+            Term::Marked(_) => true,
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::codec::tree::Step;
+use crate::detect::MOST_SEARCHED;
 use crate::document::address;
-use crate::hcl::terms::{Selector, Term};
-use crate::plan::planned_change::UnknownValue;
+use crate::hcl::terms::{Selector, Term, TermsByName};
+use crate::plan::planned_change::{PlannedChange, UnknownValue};
 use crate::plan::reads::{Demand, Read, ScopedBlock, ScopedTerm};
 
 /// The unknown values of a change that the configuration does not tell apart, such as the elements of one list.
@@ -50,6 +51,23 @@ pub fn of<'u, 'c>(
         }
     }
     arguments
+}
+
+/// What one of several blocks such as `setting { name = "…", value = … }` reads for the unknown value at `steps`.
+/// Such blocks form a set, so only the name tells which is which. `None` if no block is written with that name.
+pub fn in_named_block<'c>(block: ScopedBlock<'c>, change: &PlannedChange, steps: &[Step]) -> Option<Vec<Read<'c>>> {
+    let [Step::Key(block_type), Step::Index(_), Step::Key(attribute)] = steps else { return None };
+    let name = change.sibling(steps, "name")?.string()?;
+    let argument = block.argument(block_type)?;
+    let Term::Blocks(written) = argument.term else { return None };
+    let written_name = |nested: &'c TermsByName| nested.get("name").and_then(Term::as_text);
+    if written.len() > MOST_SEARCHED || !written.iter().any(|nested| written_name(nested) == Some(&name)) {
+        return None;
+    }
+    // A name that is not a literal may be this one too.
+    let candidates = written.iter().filter(|nested| written_name(nested).is_none_or(|other| other == name));
+    let terms = candidates.filter_map(|nested| nested.get(&**attribute));
+    Some(terms.map(|term| Read::of(argument.inner(term), Demand::default())).collect())
 }
 
 struct Descent<'c> {

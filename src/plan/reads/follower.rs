@@ -51,6 +51,10 @@ impl<'c, J: ReadJudge> Follower<'c, J> {
         self.reads_left == 0
     }
 
+    pub fn follow_all(&mut self, reads: impl IntoIterator<Item = Read<'c>>) -> J::Summary {
+        J::join(reads.into_iter().map(|read| self.follow(read)).collect())
+    }
+
     /// This keeps its own stack, because a chain of locals can be of any length.
     pub fn follow(&mut self, read: Read<'c>) -> J::Summary {
         let mut open = Vec::new();

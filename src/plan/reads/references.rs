@@ -121,6 +121,7 @@ pub fn reads<'c>(term: ScopedTerm<'c>, demand: &Demand) -> Vec<Read<'c>> {
         Term::Collection(element) => vec![Read::of(term.inner(element), on_elements(demand))],
         Term::Blocks(blocks) => reads_of_all(term, blocks.iter().flat_map(|block| block.values()), Demand::default()),
         Term::Merged(parts) => all(parts, demand.clone()),
+        Term::Marked(inner) => vec![Read::of(term.inner(inner), demand.clone())],
         Term::Either(branches) => all(branches, demand.clone().at_most(Certainty::Alternative)),
         Term::Computed(inputs) => all(inputs, demand.through_function()),
         Term::Influenced(inputs) => all(inputs, Demand::default().at_most(Certainty::Influence)),
