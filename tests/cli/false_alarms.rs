@@ -482,3 +482,25 @@ fn settings_and_identifiers_in_a_marked_document_or_script() {
     piped("scan", state(&[marked(with_body(r#"{"extra": "q8Z(r2L=xV7[mK"}"#), "body")]), 1);
     assert_quiet([marked(with_body("[web]\n203.0.113.7\n[db]\n203.0.113.8\n"), "body")]);
 }
+
+#[test]
+fn a_services_own_id_in_a_stored_document() {
+    for (name, status) in [("voice_id", 0), ("STRIPE_PRICE_ID", 0), ("secret_id", 1), ("session_id", 1), ("voice", 1)] {
+        let attributes = json!({"secret_string": json!({name: RANDOM}).to_string()});
+        piped("scan", state(&[resource("aws_secretsmanager_secret_version", "main", attributes)]), status);
+    }
+}
+
+#[test]
+fn a_command_takes_no_password_from_the_next_line() {
+    let commands = ["htpasswd -nb admin $PW", "rabbitmqctl add_user admin", "net user guest", "vault login"];
+    assert_quiet(commands.map(|command| with_body(&format!("{command}\nFalconwinter1234 --start\n"))));
+    let continued = "rabbitmqctl add_user admin \\\n  Falconwinter1234";
+    for command in
+        ["htpasswd -nb admin Falconwinter1234\nrestart", "htpasswd -b -c users ci Falconwinter1234", continued]
+    {
+        let redacted = piped("redact", state(&[with_body(command)]), 0).stdout;
+        assert!(!redacted.contains("Falconwinter1234"), "{command}");
+        assert_eq!(redacted.matches("TFSCRUB_REDACTED").count(), 1, "{command}");
+    }
+}

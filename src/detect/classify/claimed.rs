@@ -5,7 +5,7 @@ use super::machine_forms::is_address_or_id;
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
-use super::words::{CODE_PUNCTUATION, has_key_among_code, is_words, looks_generated};
+use super::words::{CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_words, looks_generated};
 use super::{Contents, Rating};
 use crate::detect::context::Context;
 use crate::rules::names::{NameClass, Vocabulary};
@@ -128,7 +128,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         // A script is marked because of what went into it, or only because its attribute always is.
         Shape::Text if is_script(text, name) && !has_rule => !context.claim.schema && has_random_word(text, names),
         Shape::Text => has_rule || name >= NameClass::Topic || (name > NameClass::Public && text.contains('\n')),
-        Shape::Random if name == NameClass::Benign && is_like_an_id(text) => has_rule,
+        Shape::Random if name == NameClass::Benign && (is_like_an_id(text) || is_compound_name(text)) => has_rule,
         Shape::Random if name == NameClass::Topic && is_like_an_id(text) && starts_with_a_word(text) => has_rule,
         Shape::Random if name <= NameClass::Topic && is_like_a_title(text) => has_rule,
         // A command or a list of names looks random as a whole.
@@ -246,6 +246,10 @@ mod tests {
             (in_marked_list, Neutral, "ACCESS_CODE=482917", Secret),
             (in_marked_list, Neutral, "QW7ZRT4YPLK2JHGF====", Secret),
             (MARK, Benign, "orders-db-2031041012251938230000000a", Harmless),
+            (MARK, Benign, "clusterUser_rg-shop01-staging-2_cluster-shop01-staging-2", Harmless),
+            (MARK, Neutral, "clusterUser_rg-shop01-staging-2_cluster-shop01-staging-2", Secret),
+            (MARK, Benign, "clusterUser_staging-cluster-q8Zr2LxV7mKd", Secret),
+            (MARK, Benign, "Q7ZRT-4YPLK-2JHGF-DSA9X", Secret),
             (MARK, NameClass::Topic, "project-4f1c0d9b-e2a8-4c7f-9b1", Harmless),
             (MARK, NameClass::Topic, "q7zx2k-4f1c0d9b-e2a84c", Secret),
             (MARK, Benign, "orders-4f1c0d9be2a84c7f4f1c0d9be2a84c7f", Secret),

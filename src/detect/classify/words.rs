@@ -163,6 +163,17 @@ pub fn is_slug(text: &str) -> bool {
     words.map(str::len).sum::<usize>() * 100 >= text.len() * SLUG_PERCENT_WORDS
 }
 
+/// True for a name that is put together from other names, such as `clusterUser_rg-shop01-dev-2_aks-shop01-dev-2`.
+pub fn is_compound_name(text: &str) -> bool {
+    const FEWEST_PARTS: usize = 4;
+    let parts = || text.split(SEPARATORS);
+    let letters = parts().map(|part| part.trim_end_matches(|character: char| character.is_ascii_digit()));
+    let words = letters.filter(|letters| is_word(letters) && is_identifier(letters));
+    parts().count() >= FEWEST_PARTS
+        && parts().all(|part| part.chars().all(char::is_alphanumeric) && !is_key_run(part))
+        && words.map(str::len).sum::<usize>() * 100 >= text.len() * SLUG_PERCENT_WORDS
+}
+
 /// True for letters that can be pronounced, in one case or in camel case.
 fn is_word(text: &str) -> bool {
     if text.len() > LONGEST_WORD {
