@@ -97,6 +97,8 @@ pub struct Context {
     pub is_stored_digest: bool,
     /// False if a rule or a schema names this very value as one credential, rather than as whatever its user stores.
     pub is_general_purpose: bool,
+    /// The value is in a map of passwords, under a key that says nothing, such as a user or an environment.
+    pub is_in_password_map: bool,
     /// Set if the value is a command's argument that may have a password in it.
     pub login: Option<LoginForm>,
 }
@@ -114,6 +116,7 @@ impl Context {
             is_base64: false,
             is_stored_digest: false,
             is_general_purpose: true,
+            is_in_password_map: false,
             login: None,
         }
     }
@@ -155,6 +158,7 @@ impl Context {
             claim: Claim { direct: false, ..self.claim },
             is_stored_digest: false,
             is_general_purpose: true,
+            is_in_password_map: false,
             login: None,
             ..self
         };
@@ -163,7 +167,11 @@ impl Context {
             Child::Metadata => Self { ignores_names: true, ..Self::named(NameClass::Benign) },
             Child::Indirect => Self { ignores_names: true, name: NameClass::Benign, payload: None, ..inherited },
             _ if self.ignores_names => inherited,
-            Child::Attribute { name } => Self { name, payload: self.payload_of_attribute(), ..inherited },
+            Child::Attribute { name } => {
+                let says_nothing = matches!(name, NameClass::Topic | NameClass::Neutral);
+                let is_in_password_map = self.name == NameClass::Password && says_nothing;
+                Self { name, payload: self.payload_of_attribute(), is_in_password_map, ..inherited }
+            }
             // A harmless name beside the value does not cancel a secret-like name around the pair.
             Child::PairValue { name: Some(name) } if name > NameClass::Neutral || self.name <= NameClass::Neutral => {
                 Self { name, ..inherited }

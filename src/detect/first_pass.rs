@@ -190,6 +190,7 @@ impl FirstPass<'_> {
         if slice.text.is_empty() || plaintext::is_placeholder(slice.text) || self.decode_whole(slice, context) {
             return;
         }
+        let context = classify::with_name_of_map(context, slice.text);
         let first_hit = self.recorder.hits().len();
         let weak_before = self.weak_nested_values;
         let is_document = self.look_inside(untrimmed, context);
@@ -384,6 +385,9 @@ impl FirstPass<'_> {
                 })
             }
             Candidate::Assigned { value, .. } if text.is_source && !value.is_quoted => {}
+            // A public key such as `nodekey:…` only reads as an assignment.
+            Candidate::Assigned { value, .. }
+                if names.public.of(text.text).any(|start| start.len() == value.span.start) => {}
             Candidate::Assigned { name, value } => {
                 self.unescaped(text.sub(value.span), value.escape, |pass, value| pass.assigned_value(value, name));
             }

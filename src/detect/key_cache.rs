@@ -6,6 +6,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use crate::codec::tree::{Value, ValueKind};
 use crate::rules::names::{KeyRole, NameClass, Vocabulary};
 
 const MOST_KEYS: usize = 1 << 15;
@@ -18,6 +19,17 @@ pub struct KeyMeaning {
     pub role: KeyRole,
     /// Neither the key nor anything beside it can suggest that its value is a secret.
     pub is_ordinary: bool,
+}
+
+impl KeyMeaning {
+    /// The class of this key when `value` stands under it.
+    pub fn class_of(self, value: Value) -> NameClass {
+        match self.role {
+            // A list of `api_keys` is as often one of ids, and `existing_api_keys` are references.
+            KeyRole::SecretMap(class) if value.kind() == ValueKind::Object && self.class >= NameClass::Neutral => class,
+            _ => self.class,
+        }
+    }
 }
 
 #[derive(Default)]

@@ -83,6 +83,7 @@ fn explain(text: &str, error: json::Error) -> Unreadable {
     if !text.trim_start().starts_with('{') {
         return Unreadable::foreign();
     }
+    let error = in_later_document(text, error).unwrap_or(error);
     let LineColumn { line, column } = position(text, error.offset);
     let cause = format!("line {line}, column {column}: {}", error.fault);
     if is_terraform_json(text) {
@@ -90,6 +91,18 @@ fn explain(text: &str, error: json::Error) -> Unreadable {
     } else {
         Unreadable::foreign_with(&format!(" ({cause})"))
     }
+}
+
+/// Several documents may follow one another, so what is wrong then is the first broken one.
+fn in_later_document(text: &str, error: json::Error) -> Option<json::Error> {
+    let mut start = (error.fault == json::Fault::Trailing).then_some(error.offset)?;
+    while text[start..].trim_ascii_start().starts_with('{') {
+        match json::prefix_len(&text[start..]) {
+            Ok(length) => start += length,
+            Err(later) => return Some(json::Error { offset: start + later.offset, ..later }),
+        }
+    }
+    None
 }
 
 /// The known reasons for which a text with Terraform's keys in it is not JSON.

@@ -12,6 +12,7 @@ mod kind;
 mod manifest;
 mod migration;
 pub mod names;
+pub mod pair_key;
 mod prefixes;
 mod profile;
 mod schema;

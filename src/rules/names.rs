@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::attribute::Patterns;
+use super::pair_key::PairKey;
 use super::prefixes::Prefixes;
 
 /// Ordered by how little else is needed to take the value for a secret.
@@ -33,6 +34,10 @@ pub enum KeyRole {
     Indirect,
     /// It is `value` or the like, and a sibling holds the name.
     Value,
+    /// It is `arg_value` or the like, and a sibling such as `arg_name` may hold the name.
+    PrefixedValue,
+    /// It is `api_keys` or the like. If its value is a map, that has this class.
+    SecretMap(NameClass),
     /// It is `content` or the like, and a sibling holds the file's path.
     Content,
     /// It is `key`, `text` or `id`, which the resource's type or a sibling may say more about.
@@ -74,6 +79,10 @@ pub struct Vocabulary {
     content_keys: Vec<String>,
     pub name_keys: Vec<String>,
     value_keys: Vec<String>,
+    pub name_endings: Vec<&'static str>,
+    pub value_endings: Vec<&'static str>,
+    password_maps: Vec<&'static str>,
+    secret_maps: Vec<&'static str>,
     bare_keys: Words,
     pub kind_keys: Vec<String>,
     secret_kinds: Words,
@@ -132,6 +141,7 @@ const LONGEST_COUNTRY_CODE: usize = 2;
 
 impl Vocabulary {
     pub fn role(&self, key: &str) -> KeyRole {
+        let ends_in_one_of = |endings: &[&str]| endings.iter().any(|ending| key.ends_with(ending));
         if self.indirect.iter().any(|prefix| key.starts_with(prefix.as_str())) {
             KeyRole::Indirect
         // An XML element holds its text under the empty key.
@@ -145,6 +155,12 @@ impl Vocabulary {
             KeyRole::Compared
         } else if self.result_keys.contains(key) {
             KeyRole::Result
+        } else if PairKey::parse(key, &self.value_endings).is_some() {
+            KeyRole::PrefixedValue
+        } else if ends_in_one_of(&self.password_maps) {
+            KeyRole::SecretMap(NameClass::Password)
+        } else if ends_in_one_of(&self.secret_maps) {
+            KeyRole::SecretMap(NameClass::Token)
         } else {
             KeyRole::Other
         }

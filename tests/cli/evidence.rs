@@ -145,3 +145,53 @@ fn a_generated_password_in_a_script_is_not_taken_for_code_or_a_pattern() {
         piped("scan", state(&[widget(json!({"script": format!("#!/bin/sh\nDB_PASSWORD={code}\n")}))]), 0);
     }
 }
+
+#[test]
+fn a_pair_need_not_be_called_name_and_value() {
+    let pairs = |name: &str| {
+        [
+            json!({"name": name, "text": KEY}),
+            json!({"arg_name": name, "arg_value": KEY}),
+            json!({"customHeaderName": name, "newHeaderValue": KEY}),
+            json!({"httpHeaderName1": "Accept", "httpHeaderName2": name, "httpHeaderValue2": KEY}),
+        ]
+        .map(|pair| widget(json!({"options": [pair]})))
+    };
+    assert_found(KEY, pairs("X-Origin-Token"));
+    for name in ["X-Request-Id", "_4f1c.auth.example.com."] {
+        piped("scan", state(&pairs(name)), 0);
+    }
+    piped("scan", state(&[widget(json!({"secret_name": "db-password", "tag_value": KEY}))]), 0);
+}
+
+#[test]
+fn a_maps_name_says_what_each_of_its_values_is() {
+    const WEAK: &str = "FalconGate77";
+    let map = |name: &str, value: Value| widget(json!({"input": {name: value}}));
+    assert_found(WEAK, ["passwords", "db_password", "userPasswords"].map(|name| map(name, json!({"alice": WEAK}))));
+    assert_found(WEAK, [marked(widget(json!({"passwords": {"app": WEAK}})), "passwords")]);
+    assert_found(KEY, ["api_keys", "secureJsonData"].map(|name| map(name, json!({"alice": KEY}))));
+    let outputs = json!({"passwords": {"value": {"alice": WEAK}, "type": ["map", "string"]}});
+    piped("scan", state_with_outputs(&[], outputs), 1);
+    let harmless = [
+        map("password", json!({"name": "App2Secret", "key": "db2-password", "generator": "Random"})),
+        map("existing_api_keys", json!({"alice": KEY})),
+        map("api_keys", json!(["a1b2c3d4e5"])),
+        map("tokens", json!({"alice": WEAK})),
+    ];
+    piped("scan", state(&harmless), 0);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("prod.tfvars", format!("db_passwords = {{ dev = \"{WEAK}\" }}\n"));
+    assert_eq!(sandbox.tfscrub("mask --from prod.tfvars").stdin(WEAK).exits(0).stdout, REDACTED);
+}
+
+#[test]
+fn a_header_that_fastly_sets() {
+    let service = |destination: &str, source: &str| {
+        resource("fastly_service_vcl", "main", json!({"header": [{"destination": destination, "source": source}]}))
+    };
+    let quoted = format!("\"{KEY}\"");
+    assert_found(KEY, [service("http.X-Api-Key", &quoted)]);
+    piped("scan", state(&[service("http.X-Build", &quoted), service("http.X-Api-Key", "req.http.X-Client-Key")]), 0);
+}

@@ -504,3 +504,16 @@ fn a_command_takes_no_password_from_the_next_line() {
         assert_eq!(redacted.matches("TFSCRUB_REDACTED").count(), 1, "{command}");
     }
 }
+
+#[test]
+fn the_id_of_an_account_inside_a_marked_token() {
+    let token = base64(json!({"a": MD5, "s": RANDOM}).to_string());
+    let tunnel = marked(widget(json!({"account_id": MD5, "tunnel_token": token})), "tunnel_token");
+    let secrets = piped("-f json", state(&[tunnel]), 1).secrets();
+    assert_eq!(Vec::from_iter(secrets.iter().map(|finding| text(finding, "attribute"))), ["tunnel_token"]);
+}
+
+#[test]
+fn the_public_keys_of_a_tailscale_device() {
+    assert_quiet(["nodekey", "mkey", "nlpub"].map(|kind| widget(json!({"node_key": format!("{kind}:{MD5}{MD5}")}))));
+}

@@ -109,3 +109,16 @@ fn a_stream_with_a_part_that_cannot_be_read_is_never_clean() {
         }
     }
 }
+
+#[test]
+fn terragrunts_log_in_key_value_form() {
+    let log = "time=2031-01-02T03:04:05Z level=info msg=The stack at /x will be processed in this order:\nGroup 1\n- Module /x/a";
+    assert_eq!(found_in(&format!("{log}\n\n{}\n", plan_with(PASSWORD))), [("stdin".into(), 5)]);
+}
+
+#[test]
+fn an_error_names_the_document_that_is_cut_short() {
+    let whole = plan_with(PASSWORD);
+    let error = piped("scan", format!("{whole}\n{whole}\n{}", &whole[..whole.len() / 2]), 2).all();
+    assert!(error.contains("line 3") && error.contains("truncated"), "{error}");
+}

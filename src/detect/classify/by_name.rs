@@ -2,7 +2,8 @@
 
 use super::shape::{Shape, shape_of};
 use super::stand_ins::{is_dummy, is_label, is_placeholder, is_search_pattern};
-use super::words::{is_scrambled, is_words, looks_generated};
+use super::words::{is_scrambled, is_slug, is_words, looks_generated};
+use crate::detect::context::Context;
 use crate::rules::ContentRule;
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -53,6 +54,16 @@ pub fn is_assigned_secret(name: NameClass, text: &str, names: &Vocabulary) -> bo
 /// True if `text`, which stands where a credential goes, is one rather than a reference to one.
 pub fn is_literal(text: &str, names: &Vocabulary) -> bool {
     is_secret_by_name(NameClass::Password, text, names)
+}
+
+/// A value in a map of passwords is one, unless it could be a setting or the name of something.
+pub fn with_name_of_map(context: Context, text: &str) -> Context {
+    let is_name = || {
+        (is_words(text) || is_slug(text))
+            && (text.contains(['-', '_', '.', '/']) || text.chars().all(char::is_alphabetic))
+    };
+    let is_password = context.is_in_password_map && looks_generated(text) && !is_name();
+    if is_password { Context { name: NameClass::Password, ..context } } else { context }
 }
 
 /// True if a match of `rule` is a secret. `is_expansion` says that a shell would replace the text.

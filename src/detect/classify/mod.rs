@@ -9,7 +9,7 @@ mod stand_ins;
 mod traceable;
 mod words;
 
-pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_token};
+pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_token, with_name_of_map};
 pub use self::claimed::{claimed_scalar, claimed_string};
 pub use self::payload::{in_marked_document, in_payload};
 pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};

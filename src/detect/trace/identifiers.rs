@@ -28,8 +28,7 @@ pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) 
             return false;
         }
         let is_only_marked = secret.evidence == Evidence::Mark;
-        let is_client_id = is_only_marked && is_uuid(value.raw()) && names.classify(&value.key()) == NameClass::Public;
-        if is_client_id || is_id_half(value, names) {
+        if (is_only_marked && is_public_id(value, names)) || is_id_half(value, names) {
             return true;
         }
         let Some(holder) = document.parts[hit.place.part as usize].owner(value.id) else { return false };
@@ -56,6 +55,15 @@ fn named_as_secrets(document: &Document, names: &Vocabulary, found: &Detection) 
     };
     let marked = found.hits.iter().filter(|hit| hit.evidence == Evidence::Mark && hit.kind.severity.is_secret());
     marked.filter(has_secret_name).map(|hit| hit.secret).collect()
+}
+
+/// True for a `client_id` or an `account_id` that is a UUID, with or without its hyphens.
+fn is_public_id(value: Value, names: &Vocabulary) -> bool {
+    const DIGITS: usize = 32;
+    let (text, key) = (value.raw(), value.key());
+    let is_bare_uuid =
+        text.len() == DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit()) && key.ends_with("_id");
+    (is_uuid(text) || is_bare_uuid) && names.classify(&key) == NameClass::Public
 }
 
 fn is_name(attribute: Value, names: &Vocabulary) -> bool {

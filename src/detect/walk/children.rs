@@ -95,6 +95,8 @@ impl<'a> Members<'a> {
             KeyRole::Value => {
                 Child::PairValue { name: *self.pair_name.get_or_init(|| siblings.class_of_value(member)) }
             }
+            KeyRole::PrefixedValue => or_own_name(siblings.class_of_prefixed_value(key).max(Some(meaning.class))),
+            KeyRole::SecretMap(_) => or_own_name(Some(meaning.class_of(siblings.region.layout().unwrap(member)))),
             KeyRole::Content => {
                 let path = siblings.text(&siblings.rules.names.path_keys);
                 let by_path = path.map_or(meaning.class, |path| siblings.keys.class(&path));

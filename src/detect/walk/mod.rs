@@ -74,7 +74,8 @@ impl<'a> Walk<'a> {
     fn enter_object(&mut self, value: Value, object: &'a Object, visitor: &mut impl Visitor) {
         self.objects_ahead = &self.objects_ahead[1..];
         self.claims_ahead = claims::on(object, value.tree(), self.rules);
-        let context = object.subject.own_name().map_or(Context::NEUTRAL, |name| Context::named(self.keys.class(name)));
+        let class = object.subject.own_name().map(|name| self.keys.meaning(name).class_of(object.layout.unwrap(value)));
+        let context = class.map_or(Context::NEUTRAL, Context::named);
         self.enter(value, Region::Object(object), context, visitor);
     }
 

@@ -8,6 +8,7 @@ use crate::detect::classify::{Shape, is_uuid, may_be_key_id, shape_of};
 use crate::detect::key_cache::KeyCache;
 use crate::rules::Rules;
 use crate::rules::names::{KeyRole, NameClass};
+use crate::rules::pair_key::PairKey;
 
 /// How many values are searched for the one that goes with another. Without a bound, a wide map takes quadratic time.
 pub const MOST_SEARCHED: usize = 256;
@@ -62,9 +63,28 @@ impl<'a> Siblings<'a> {
             _ if let Some(partner) = names.secret_beside.get(key) => {
                 return self.get(partner).map(|_| NameClass::Token);
             }
+            "text" => {
+                let named = self.text(&names.name_keys).and_then(|name| self.class_if_it_ends_as_secret(&name));
+                self.declared_class().max(named.unwrap_or(NameClass::Neutral))
+            }
             _ => self.declared_class(),
         };
         Some(class).filter(|class| *class > NameClass::Neutral)
+    }
+
+    /// The class of an `arg_value`, by the `arg_name` beside it.
+    pub fn class_of_prefixed_value(self, key: &str) -> Option<NameClass> {
+        let names = &self.rules.names;
+        let pair = PairKey::parse(key, &names.value_endings)?;
+        let is_its_name =
+            |key: &str| PairKey::parse(key, &names.name_endings).is_some_and(|name| name.goes_with(&pair));
+        let name = self.map.children().take(MOST_SEARCHED).find(|other| is_its_name(&other.key()))?;
+        self.class_if_it_ends_as_secret(&self.region.layout().unwrap(name).string()?)
+    }
+
+    /// Such a name may be that of a DNS record or a page, in which `auth` or `token` says nothing about the value.
+    fn class_if_it_ends_as_secret(self, name: &str) -> Option<NameClass> {
+        (self.keys.class_of_kind(name) > NameClass::Neutral).then(|| self.keys.class(name))
     }
 
     /// The class of what this rule of a firewall or a router compares a header or a field with.
