@@ -97,7 +97,7 @@ pub struct Context {
     pub is_stored_digest: bool,
     /// False if a rule or a schema names this very value as one credential, rather than as whatever its user stores.
     pub is_general_purpose: bool,
-    /// The value is in a map of passwords, under a key that says nothing, such as a user or an environment.
+    /// The value is in a map of passwords, under a key that says little, such as a user or an environment.
     pub is_in_password_map: bool,
     /// Set if the value is a command's argument that may have a password in it.
     pub login: Option<LoginForm>,
@@ -168,8 +168,8 @@ impl Context {
             Child::Indirect => Self { ignores_names: true, name: NameClass::Benign, payload: None, ..inherited },
             _ if self.ignores_names => inherited,
             Child::Attribute { name } => {
-                let says_nothing = matches!(name, NameClass::Topic | NameClass::Neutral);
-                let is_in_password_map = self.name == NameClass::Password && says_nothing;
+                let says_little = (NameClass::Benign..=NameClass::Neutral).contains(&name);
+                let is_in_password_map = self.name == NameClass::Password && says_little;
                 Self { name, payload: self.payload_of_attribute(), is_in_password_map, ..inherited }
             }
             // A harmless name beside the value does not cancel a secret-like name around the pair.

@@ -190,7 +190,7 @@ impl FirstPass<'_> {
         if slice.text.is_empty() || plaintext::is_placeholder(slice.text) || self.decode_whole(slice, context) {
             return;
         }
-        let context = classify::with_name_of_map(context, slice.text);
+        let context = classify::with_name_of_map(context, slice.text, &self.rules.names);
         let first_hit = self.recorder.hits().len();
         let weak_before = self.weak_nested_values;
         let is_document = self.look_inside(untrimmed, context);

@@ -60,6 +60,7 @@ pub struct Vocabulary {
     pub(super) stems: Vec<String>,
     password: Words,
     token: Words,
+    token_endings: Vec<&'static str>,
     key: Words,
     key_alone: Words,
     /// For a last word, the words before it that make a credential.
@@ -98,6 +99,7 @@ pub struct Vocabulary {
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
     pub generated_only_without: FxHashMap<String, String>,
+    pub plain_attributes: Patterns,
     pub cloud_id_prefixes: Words,
     pub script_keys: Words,
     pub digest_keys: Words,
@@ -234,6 +236,11 @@ impl Vocabulary {
         let spaced = self.spaced(name);
         let words = self.without_filler(&spaced);
         let Some((&last, before)) = words.split_last() else { return NameClass::Neutral };
+        let ends_in =
+            |ending: &&str| ending.rsplit(' ').eq(words.iter().rev().take(ending.split(' ').count()).copied());
+        if self.token_endings.iter().filter(|ending| ending.ends_with(last)).any(ends_in) {
+            return NameClass::Token;
+        }
         let class = self.ending(before.last().copied(), last);
         if class == NameClass::Public || words.iter().any(|word| self.enciphered.contains(*word)) {
             return NameClass::Public;
@@ -362,13 +369,16 @@ mod tests {
                 "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd DB_PSW DB_SENHA",
             ),
             (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base HASH_SALT RECOVERY_CODE"),
-            (Token, "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY"),
+            (
+                Token,
+                "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY VAULT_SECRET_ID appRoleSecretId",
+            ),
             (Key, "STRIPE_KEY encrypt salt COOKIE_SIGNING_MATERIAL"),
             (Public, "etag content_md5 public_key encrypted_password client_id AWS_ACCESS_KEY_ID password_hash"),
             (Neutral, "key seed"),
             (
                 Benign,
-                "bypass password_length secretName existingSecret kms_key hash_key sonar.projectKey next_token TOKEN_TTL_SECONDS username",
+                "bypass password_length secretName existingSecret kms_key hash_key sonar.projectKey next_token TOKEN_TTL_SECONDS username secret_id",
             ),
         ] {
             for name in examples.split(' ') {

@@ -195,3 +195,19 @@ fn a_header_that_fastly_sets() {
     assert_found(KEY, [service("http.X-Api-Key", &quoted)]);
     piped("scan", state(&[service("http.X-Build", &quoted), service("http.X-Api-Key", "req.http.X-Client-Key")]), 0);
 }
+
+#[test]
+fn a_map_of_passwords_may_be_keyed_by_its_users() {
+    for password in ["Xk9mQ2vLp7zR4w", "Summer24!"] {
+        assert_found(password, [widget(json!({"db_passwords": {"app_user": password}}))]);
+    }
+    piped("scan", state(&[widget(json!({"password": {"user": "Admin01", "version": HEX_KEY}}))]), 0);
+}
+
+#[test]
+fn an_approles_secret_id_needs_no_role_id_beside_it() {
+    const UUID: &str = "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36";
+    assert_found(UUID, ["VAULT_SECRET_ID", "approle_secret_id"].map(|name| widget(json!({"env": {name: UUID}}))));
+    let reference = "https://shop.vault.azure.net/secrets/db/7c41e09ab35df2680c9e1b74a5d3f826";
+    piped("scan", state(&[widget(json!({"secret_id": UUID, "key_vault_secret_id": reference}))]), 0);
+}

@@ -517,3 +517,25 @@ fn the_id_of_an_account_inside_a_marked_token() {
 fn the_public_keys_of_a_tailscale_device() {
     assert_quiet(["nodekey", "mkey", "nlpub"].map(|kind| widget(json!({"node_key": format!("{kind}:{MD5}{MD5}")}))));
 }
+
+#[test]
+fn a_stores_entry_that_is_named_as_a_setting_and_could_be_no_key() {
+    let entry =
+        |name: &str, value: &str| resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value}));
+    let settings = [
+        ("image-tag", "sha-8d512c9"),
+        ("storage-account-name", "stshopprod9f14"),
+        ("slack-channel", "#ops-alerts"),
+        ("mail-from", "Shop <no-reply@example.com>"),
+        ("subnet-ids", "subnet-036f99eee3692f09e,subnet-02e8c662248b483b7"),
+        ("ldap-bind-dn", "cn=svc,dc=shop,dc=example"),
+        ("sql-admin-login", "sqladmin"),
+        ("tz", "Europe/Berlin"),
+    ];
+    assert_quiet(settings.map(|(name, value)| entry(name, value)));
+    for (name, _) in settings {
+        for secret in [RANDOM, MD5, "Summer24!", "admin:falcon2031"] {
+            piped("scan", state(&[entry(name, secret)]), 1);
+        }
+    }
+}

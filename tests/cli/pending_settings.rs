@@ -58,6 +58,10 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "\"${CLUSTER.id} ABCD-1234-EFGH-5678\"", true),
         ("main", "jsonencode({ id = CLUSTER.id, pin = 48291736 })", true),
         ("main", "uuid()", true),
+        ("main", "sensitive(aws_sqs_queue.main.url)", false),
+        ("main", "aws_db_instance.main.master_user_secret[0].secret_arn", false),
+        ("main", "acme_heartbeat.main.url", true),
+        ("main", "\"${CLUSTER.id}${sensitive(var.username)}\"", true),
         ("main", "\"${file(\"phrase\")}@${CLUSTER.id}\"", true),
     ] {
         let plan = sensitive_output(name, &expression.replace("CLUSTER", CLUSTER));

@@ -2,7 +2,7 @@
 
 use super::shape::{Shape, shape_of};
 use super::stand_ins::{is_dummy, is_label, is_placeholder, is_search_pattern};
-use super::words::{is_scrambled, is_slug, is_words, looks_generated};
+use super::words::{is_compound_name, is_scrambled, is_words, looks_generated, mixes_cases};
 use crate::detect::context::Context;
 use crate::rules::ContentRule;
 use crate::rules::names::{NameClass, Vocabulary};
@@ -57,12 +57,17 @@ pub fn is_literal(text: &str, names: &Vocabulary) -> bool {
 }
 
 /// A value in a map of passwords is one, unless it could be a setting or the name of something.
-pub fn with_name_of_map(context: Context, text: &str) -> Context {
-    let is_name = || {
-        (is_words(text) || is_slug(text))
-            && (text.contains(['-', '_', '.', '/']) || text.chars().all(char::is_alphabetic))
+pub fn with_name_of_map(context: Context, text: &str, names: &Vocabulary) -> Context {
+    let could_be_a_password = || match shape_of(text, names) {
+        // `app_user` may stand for that user's password, or for the user.
+        Shape::Random if context.name == NameClass::Benign => mixes_cases(text) && !is_compound_name(text),
+        Shape::Random => looks_generated(text),
+        Shape::Words if context.name > NameClass::Benign => {
+            text.contains(char::is_numeric) && text.chars().all(char::is_alphanumeric)
+        }
+        _ => false,
     };
-    let is_password = context.is_in_password_map && looks_generated(text) && !is_name();
+    let is_password = context.is_in_password_map && could_be_a_password();
     if is_password { Context { name: NameClass::Password, ..context } } else { context }
 }
 
@@ -71,7 +76,15 @@ pub fn is_token(rule: &ContentRule, text: &str, is_expansion: bool, names: &Voca
     if rule.random && !is_secret_by_name(NameClass::Token, text, names) {
         return false;
     }
-    !rule.positional || (!is_expansion && is_literal(text, names))
+    !rule.positional || (!is_expansion && !is_redirection(text) && is_literal(text, names))
+}
+
+/// True for `>nul` or `2>/dev/null`, which may follow a command that is given no password.
+fn is_redirection(text: &str) -> bool {
+    let target = text.trim_start_matches(['1', '2', '*']).strip_prefix(['>', '<']);
+    target
+        .map(|target| target.trim_start_matches(['>', '<', '$']))
+        .is_some_and(|target| target.starts_with('/') || is_words(target))
 }
 
 /// True for a setting such as `id=npmrc`.
@@ -139,6 +152,8 @@ mod tests {
             ("", "${TOKEN}", true, true),
             ("positional = true", "hunter2", false, true),
             ("positional = true", "${TOKEN}", false, false),
+            ("positional = true", "2>$null", false, false),
+            ("positional = true", ">q7Zx#2k", false, true),
             ("positional = true", "$k3(Lq)9x", true, false),
             ("positional = true\nrandom = true", "hunter2", false, false),
             ("positional = true\nrandom = true", "qWzRtYpLkJhGfDsA", false, true),

@@ -5,7 +5,10 @@ use super::machine_forms::is_address_or_id;
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
-use super::words::{CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_words, looks_generated};
+use super::words::{
+    CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_like_a_chosen_password, is_like_a_digest, is_words,
+    looks_generated,
+};
 use super::{Contents, Rating};
 use crate::detect::context::Context;
 use crate::rules::names::{NameClass, Vocabulary};
@@ -107,6 +110,7 @@ fn is_whole_template(text: &str) -> bool {
 fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool {
     let name = context.name;
     let has_rule = context.claim.has_secret_rule();
+    let is_stores_entry = has_rule && context.is_general_purpose;
     match shape_of(text, names) {
         Shape::Harmless => false,
         _ if is_address_or_id(name, text, names) => false,
@@ -128,6 +132,9 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         // A script is marked because of what went into it, or only because its attribute always is.
         Shape::Text if is_script(text, name) && !has_rule => !context.claim.schema && has_random_word(text, names),
         Shape::Text => has_rule || name >= NameClass::Topic || (name > NameClass::Public && text.contains('\n')),
+        Shape::Random if !context.claim.schema && is_like_a_chosen_password(text) => true,
+        // A store's entry that is named as a setting may be a tag, a channel or a list of ids.
+        Shape::Random if name == NameClass::Benign && is_stores_entry && has_no_key(text) => false,
         Shape::Random if name == NameClass::Benign && (is_like_an_id(text) || is_compound_name(text)) => has_rule,
         Shape::Random if name == NameClass::Topic && is_like_an_id(text) && starts_with_a_word(text) => has_rule,
         Shape::Random if name <= NameClass::Topic && is_like_a_title(text) => has_rule,
@@ -140,6 +147,13 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
             has_rule || name >= NameClass::Topic || (!context.claim.schema && text.len() >= SHORTEST_RANDOM)
         }
     }
+}
+
+/// True for short ids in lower case and for words, with none of a password's signs.
+fn has_no_key(text: &str) -> bool {
+    let is_like_a_licence = text.contains(char::is_uppercase) && text.contains(char::is_numeric);
+    let has_sign = text.contains(['!', '$', '%', '^', '&', '*', '?', ':']);
+    !is_like_a_licence && !has_sign && !is_like_a_digest(text) && !has_key_among_code(text)
 }
 
 /// Clouds write ids and generated names in one case, and keep each part shorter than a key in hexadecimal.
@@ -230,6 +244,7 @@ mod tests {
             (MARK, Neutral, "us-east-1", Harmless),
             (MARK, Neutral, "production", Harmless),
             (MARK, Benign, "hunter2", Harmless),
+            (MARK, Benign, "Summer24!", Secret),
             (MARK, Benign, "[EU][orders-api] Health check", Harmless),
             (MARK, Benign, "[EU] qWzRtYpLkJhGfDsA", Secret),
             (MARK, NameClass::Topic, "POSTGRES_USER=orders", Harmless),

@@ -7,7 +7,7 @@ use super::by_name::is_secret_by_name;
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_keyless_connection_string, is_placeholder};
-use super::words::{has_key_among_code, is_words, looks_generated, mixes_cases};
+use super::words::{has_key_among_code, is_like_a_chosen_password, is_words, looks_generated, mixes_cases};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// A shorter random-looking value could be a code, unless it lies in a secret store.
@@ -28,7 +28,8 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
         return Rating::Harmless;
     }
     if name == NameClass::Benign {
-        return Rating::secret_if(in_store && outweighs_a_harmless_name(shape, text));
+        let is_chosen = shape == Shape::Random && is_like_a_chosen_password(text);
+        return Rating::secret_if(is_chosen || (in_store && outweighs_a_harmless_name(shape, text)));
     }
     let is_secret = match shape {
         Shape::Location => has_token_in_path(text) || (in_store && name == NameClass::Password && !text.contains('/')),
@@ -102,6 +103,8 @@ mod tests {
             (Benign, webhook, Harmless, Secret),
             (Benign, "https://certs.example.com/x509/deploy%40shop-481516.iam.example.com", Harmless, Harmless),
             (Benign, "qWzRtYpLkJhGfDsA", Harmless, Secret),
+            (Benign, "Summer24!", Secret, Secret),
+            (Benign, "#Alerts-31", Harmless, Harmless),
             (Benign, "deploy:qWzRtYpLkJhGfDsA", Harmless, Secret),
             (Credential, "CHANGE_ME", Harmless, Harmless),
             (Neutral, "Server=shop4dev;Database=orders;Authentication=Managed Identity", Harmless, Harmless),

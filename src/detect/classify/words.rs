@@ -107,6 +107,19 @@ fn continues(previous: u8, byte: u8) -> bool {
     }
 }
 
+/// True for what a rule on passwords makes people choose, such as `Summer24!`. No name, id or host has such signs.
+pub fn is_like_a_chosen_password(text: &str) -> bool {
+    const SHORTEST: usize = 8;
+    let is_sign = |character: char| "!#$%^&*?".contains(character);
+    text.len() >= SHORTEST
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || is_sign(character) || "@-_".contains(character))
+        && text.trim_start_matches(['#', '$']).contains(is_sign)
+        && text.contains(char::is_numeric)
+        && mixes_cases(text)
+}
+
 pub fn mixes_cases(text: &str) -> bool {
     text.contains(char::is_uppercase) && text.contains(char::is_lowercase)
 }

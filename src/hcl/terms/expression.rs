@@ -234,7 +234,7 @@ impl TermBuilder {
 /// What one of Terraform's own functions does with its arguments.
 fn function(name: &str, mut arguments: Vec<Term>) -> Term {
     match name {
-        "sensitive" => Term::Marked(Box::new(Term::Merged(arguments))),
+        "sensitive" if arguments.len() == 1 => Term::Marked(Box::new(arguments.remove(0))),
         "merge" | "nonsensitive" | "tomap" | "tostring" => Term::Merged(arguments),
         "try" | "coalesce" | "coalescelist" => Term::Either(arguments),
         "concat" | "compact" | "distinct" | "reverse" | "setunion" | "sort" | "tolist" | "toset" | "values" => {

@@ -72,6 +72,7 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
     match profile.rules.iter().find(|rule| rule.attributes.0.iter().any(|pattern| covers(pattern, &keys))) {
         Some(rule) if rule.generated => false,
         Some(rule) if !rule.severity.is_secret() && rule.when.is_empty() && rule.named_by.is_none() => true,
+        None if rules.names.plain_attributes.match_any(&format!("{type_name}.{}", keys.join("."))) => true,
         // The id of a token may be the token.
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
@@ -135,7 +136,8 @@ impl ReadJudge for SettingsJudge<'_> {
             Term::Reference(path) if path.iter().filter_map(Selector::text).eq(["each", "key"]) => {
                 return Some(MadeOf::SettingsAndFiles);
             }
-            Term::Marked(_) => true,
+            // Its author calls it secret, so only what a resource makes up is still judged by its name.
+            Term::Marked(inner) => !is_reference_to_resource(inner),
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
@@ -148,6 +150,11 @@ impl ReadJudge for SettingsJudge<'_> {
     fn join(parts: Vec<MadeOf>) -> MadeOf {
         parts.into_iter().max().unwrap_or_default()
     }
+}
+
+fn is_reference_to_resource(term: &Term) -> bool {
+    // Only a resource's type has an underscore: `var`, `local`, `module` and `each` have none.
+    matches!(term, Term::Reference(path) if path.first().and_then(Selector::text).is_some_and(|name| name.contains('_')))
 }
 
 /// Terms do not say which function takes a text, so any that could name a file is taken to be read.
