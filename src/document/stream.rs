@@ -26,7 +26,9 @@ static LINE_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 const WRAPPER_LINE_STARTS: [&str; 3] = ["[command]", "::", "##["];
 /// Terragrunt's list of units, its closing summary, and its log in the form `time=… level=…`, which have no prefix.
 static TERRAGRUNT_LISTING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\A\s*(?:time=\S+ level=\w+ |- (?:Unit|Module) |Group \d|[❯─│├└╰]|\.?\s*\z|(?:Succeeded|Failed|Early Exits|Excluded)\s+\d)";
+    let pattern = r"(?x)\A\s*(?:
+        time=\S+\x20level=\w+\x20 | -\x20(?:Unit|Module)\x20 | Group\x20\d | [❯─│├└╰] | \.?\s*\z
+        | (?:Succeeded|Failed|Early\x20Exits|Excluded)\s+\d )";
     Regex::new(pattern).expect("the pattern is valid")
 });
 /// After these, the wrapper prints all of Terraform's output again.

@@ -205,15 +205,16 @@ fn is_only_planned(findings: &[&Finding]) -> bool {
 }
 
 /// The finding that a secret most likely comes from. In order, it prefers a place where a provider generated the
-/// secret, a resource to a data source, an output or a variable, an original to an import, stronger evidence,
-/// and an earlier version.
+/// secret, an original to an import, a resource to a data source, an output or a variable, stronger evidence, and an
+/// earlier version.
 fn likely_origin<'a>(group: &[&'a Finding]) -> &'a Finding {
     let rank = |finding: &&Finding| {
         let address = &finding.address;
         let is_reader =
             ["data.", "output.", "var."].iter().any(|start| address.starts_with(start)) || address.contains(".data.");
         let time = finding.version.as_ref().map(|version| version.time);
-        (!finding.generated, is_reader, *finding.rule == *general::IMPORTED.id, Reverse(finding.evidence), time)
+        let is_import = *finding.rule == *general::IMPORTED.id;
+        (!finding.generated, is_import, is_reader, Reverse(finding.evidence), time)
     };
     group.iter().copied().min_by_key(rank).unwrap_or(group[0])
 }

@@ -74,9 +74,7 @@ fn old_versions_are_traced_with_and_without_a_journal() {
 #[test]
 fn the_table_lists_a_secret_under_its_original() {
     let sandbox = Sandbox::new();
-    let mut reader = parse(consumer());
-    reader["resources"].as_array_mut().unwrap().truncate(1);
-    sandbox.write("app.tfstate", reader.to_string()).write("network.tfstate", producer());
+    sandbox.write("app.tfstate", consumer()).write("network.tfstate", producer());
     let table = sandbox.tfscrub(".").exits(1).stdout;
     assert!(table.contains("[marked-sensitive]") && !table.contains(&format!("[{RULE}]")), "{table}");
 }
