@@ -108,6 +108,11 @@ fn bracketed_len(text: &str) -> usize {
     text[after_key..].find(']').map_or(text.len(), |close| after_key + close + 1)
 }
 
+/// `main`, for `module.db["eu"].aws_db_instance.main[0]`.
+pub fn label(address: &str) -> String {
+    without_keys(address).rsplit('.').next().unwrap_or_default().to_owned()
+}
+
 /// The address of the block that an instance comes from.
 pub fn without_keys(address: &str) -> String {
     let mut block = map_keys(address, |_| "");

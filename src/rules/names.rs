@@ -117,6 +117,7 @@ pub struct Vocabulary {
     pub dummy: Words,
     pub dummy_nouns: Words,
     pub placeholder: Words,
+    pub placeholder_starts: Vec<&'static str>,
     setting_words: Words,
     pub secret_beside: FxHashMap<String, String>,
     pub reference_beside: FxHashMap<String, Vec<String>>,

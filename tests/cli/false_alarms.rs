@@ -539,3 +539,13 @@ fn a_stores_entry_that_is_named_as_a_setting_and_could_be_no_key() {
         }
     }
 }
+
+#[test]
+fn an_id_with_double_colons_a_blank_and_a_keys_id_in_a_list_of_fields() {
+    let fields = json!([{"name": "access_key", "text": RANDOM}, {"name": "secret_key", "text": ""}]);
+    assert_quiet([
+        widget(json!({"id": format!("backend=approle::role=auth-svc::accessor={MD5}")})),
+        resource("github_actions_secret", "main", json!({"secret_name": "JWT_SECRET", "plaintext_value": "TO_BE_SET"})),
+        widget(json!({"field": fields})),
+    ]);
+}

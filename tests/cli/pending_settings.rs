@@ -158,3 +158,12 @@ fn a_stores_entry_that_is_named_as_a_list_of_settings() {
         assert_eq!(fails(PlanFile::of("").change(ADDRESS, CREATE, &[after]), ADDRESS), expected, "{name}");
     }
 }
+
+#[test]
+fn a_saved_plan_names_a_new_entry_by_its_label() {
+    for (label, expected) in [("container_image", false), ("main", true)] {
+        let address = format!("aws_secretsmanager_secret_version.{label}");
+        let after = json!({"secret_id": UNKNOWN, "secret_string": "amazon/aws-cli:latest"});
+        assert_eq!(fails(PlanFile::of("").change(&address, CREATE, &[after]), &address), expected, "{label}");
+    }
+}

@@ -89,8 +89,12 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
     let mut words = text.split(['-', '_', ' ']);
     let asks =
         |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(word.to_ascii_lowercase().as_str()));
+    let starts_with_phrase = || {
+        let spaced = text.to_ascii_lowercase().replace(['-', '_'], " ");
+        names.placeholder_starts.iter().any(|start| spaced.starts_with(start))
+    };
     text.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_ ".contains(&byte))
-        && (asks(words.next()) || asks(words.next_back()))
+        && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
 }
 
 /// True for what a form shows beside a password field, in any of several languages.
@@ -160,7 +164,11 @@ mod tests {
             "test¦mock_secret_key¦FOOBARSECRET¦your-api-key",
             "secret¦test-4815162342",
         );
-        assert_tells(|text| is_placeholder(text, names), "CHANGE_ME¦db-password-here", "changeme¦your-Pass-2031");
+        assert_tells(
+            |text| is_placeholder(text, names),
+            "CHANGE_ME¦db-password-here¦TO_BE_SET",
+            "changeme¦your-Pass-2031",
+        );
         assert_tells(
             |text| is_label(text, names),
             "Password¦Mot de passe¦Neues Passwort:¦新しいパスワード",

@@ -8,7 +8,7 @@ use crate::detect::classify::{is_like_a_digest, is_like_a_digest_in_base64};
 use crate::detect::context::Child;
 use crate::detect::extract::logins::LoginForm;
 use crate::detect::key_cache::{KeyCache, KeyMeaning};
-use crate::document::{Layout, Object};
+use crate::document::{Layout, Object, address};
 use crate::rules::Rules;
 use crate::rules::names::{KeyRole, NameClass};
 
@@ -49,7 +49,10 @@ impl<'a> Region<'a> {
     /// The class of the label of the resource's block, which stands in for a name that a plan does not know yet.
     pub fn label_class(self, tree: &Tree, keys: &KeyCache) -> Option<NameClass> {
         let Self::Object(object) = self else { return None };
-        let label = tree.value(object.envelope).ancestors().take(3).find_map(|block| block.text_of("name"))?;
+        let envelope = tree.value(object.envelope);
+        // A saved plan gives only the address.
+        let in_address = || Some(address::label(&envelope.text_of("address")?).into());
+        let label = envelope.ancestors().take(3).find_map(|block| block.text_of("name")).or_else(in_address)?;
         Some(keys.class(&label))
     }
 

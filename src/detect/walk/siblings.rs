@@ -64,8 +64,8 @@ impl<'a> Siblings<'a> {
                 return self.get(partner).map(|_| NameClass::Token);
             }
             "text" => {
-                let named = self.text(&names.name_keys).and_then(|name| self.class_if_it_ends_as_secret(&name));
-                self.declared_class().max(named.unwrap_or(NameClass::Neutral))
+                let name = self.text(&names.name_keys).filter(|name| self.ends_as_secret(name));
+                self.declared_class().max(name.map_or(NameClass::Neutral, |name| self.class_of_pair(&name, member)))
             }
             _ => self.declared_class(),
         };
@@ -79,12 +79,13 @@ impl<'a> Siblings<'a> {
         let is_its_name =
             |key: &str| PairKey::parse(key, &names.name_endings).is_some_and(|name| name.goes_with(&pair));
         let name = self.map.children().take(MOST_SEARCHED).find(|other| is_its_name(&other.key()))?;
-        self.class_if_it_ends_as_secret(&self.region.layout().unwrap(name).string()?)
+        let name = self.region.layout().unwrap(name).string()?;
+        self.ends_as_secret(&name).then(|| self.keys.class(&name))
     }
 
     /// Such a name may be that of a DNS record or a page, in which `auth` or `token` says nothing about the value.
-    fn class_if_it_ends_as_secret(self, name: &str) -> Option<NameClass> {
-        (self.keys.class_of_kind(name) > NameClass::Neutral).then(|| self.keys.class(name))
+    fn ends_as_secret(self, name: &str) -> bool {
+        self.keys.class_of_kind(name) > NameClass::Neutral
     }
 
     /// The class of what this rule of a firewall or a router compares a header or a field with.

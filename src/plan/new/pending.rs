@@ -92,7 +92,7 @@ fn may_hold_anything(
     match change.sibling(steps, name_key).and_then(Value::string) {
         Some(name) => is_plain(names.secret_name(&name)),
         // The entry's name is not known yet either, so the block's label stands in for it.
-        None => address::without_keys(&part.address(object)).rsplit('.').next().is_some_and(is_plain),
+        None => is_plain(&address::label(&part.address(object))),
     }
 }
 

@@ -115,7 +115,10 @@ fn after_colon<'t>(name: NameInText, is_name_quoted: bool, value: &'t str) -> Op
         return if is_mapping { assignment(value) } else { perhaps_prose(value) };
     }
     // ARNs, IAM actions, URLs and image names are full of colons.
-    let is_identifier = name.before.ends_with([':', '/']) || value.starts_with("//") || name.name.ends_with("secret");
+    let is_identifier = name.before.ends_with([':', '/'])
+        || value.starts_with("//")
+        || value.starts_with(':')
+        || name.name.ends_with("secret");
     if is_identifier { None } else { perhaps_prose(value) }
 }
 
