@@ -546,6 +546,6 @@ fn an_id_with_double_colons_a_blank_and_a_keys_id_in_a_list_of_fields() {
     assert_quiet([
         widget(json!({"id": format!("backend=approle::role=auth-svc::accessor={MD5}")})),
         resource("github_actions_secret", "main", json!({"secret_name": "JWT_SECRET", "plaintext_value": "TO_BE_SET"})),
-        widget(json!({"field": fields})),
+        marked(widget(json!({"field": fields})), "field"),
     ]);
 }

@@ -65,7 +65,10 @@ impl<'a> Siblings<'a> {
             }
             "text" => {
                 let name = self.text(&names.name_keys).filter(|name| self.ends_as_secret(name));
-                self.declared_class().max(name.map_or(NameClass::Neutral, |name| self.class_of_pair(&name, member)))
+                match name.map(|name| self.class_of_pair(&name, member)) {
+                    Some(NameClass::Public) => return Some(NameClass::Public),
+                    named => self.declared_class().max(named.unwrap_or(NameClass::Neutral)),
+                }
             }
             _ => self.declared_class(),
         };
