@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Detection, Evidence, Hit, Reading, ReadingId, SecretId};
+use super::{Detection, Evidence, Hit, Reading, ReadingId, SecretId, Secrets};
 use crate::codec::Span;
 use crate::rules::FindingKind;
 
@@ -11,6 +11,7 @@ pub fn run(found: &mut Detection) {
     found.hits.sort_by_key(|hit| hit.place);
     for hits in found.hits.chunk_by_mut(|a, b| a.place == b.place).filter(|hits| hits.len() > 1) {
         hide_wrappers(hits, &found.readings);
+        hide_copied_containers(hits, &found.secrets);
         keep_strongest_evidence(hits);
         apply_attribute_rule(hits);
     }
@@ -68,6 +69,16 @@ fn hide_wrappers(hits: &mut [Hit], readings: &[Reading]) {
     if !hits.iter().any(|hit| hit.reported) {
         for hit in hits {
             hit.reported = true;
+        }
+    }
+}
+
+/// A copy of a marked document and the secret inside it may have been found under different ways of undoing escapes.
+fn hide_copied_containers(hits: &mut [Hit], secrets: &Secrets) {
+    let is_copied_container = |hit: &Hit| hit.evidence == Evidence::Copy && secrets.get(hit.secret).is_container;
+    if hits.iter().any(|hit| hit.reported && hit.kind.severity.is_secret() && !is_copied_container(hit)) {
+        for hit in hits.iter_mut().filter(|hit| is_copied_container(hit)) {
+            hit.reported = false;
         }
     }
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::Report;
 use super::credentials::Credentials;
 use super::holders::{SecretInState, SecretStatus, States};
+use crate::document::address;
 use crate::finding::{Evidence, Finding, Role, Severity};
 use crate::rules::general;
 
@@ -209,9 +210,8 @@ fn is_only_planned(findings: &[&Finding]) -> bool {
 /// earlier version.
 fn likely_origin<'a>(group: &[&'a Finding]) -> &'a Finding {
     let rank = |finding: &&Finding| {
-        let address = &finding.address;
-        let is_reader =
-            ["data.", "output.", "var."].iter().any(|start| address.starts_with(start)) || address.contains(".data.");
+        let within_module = address::within_module(&finding.address);
+        let is_reader = ["data.", "output.", "var."].iter().any(|start| within_module.starts_with(start));
         let time = finding.version.as_ref().map(|version| version.time);
         let is_import = *finding.rule == *general::IMPORTED.id;
         (!finding.generated, is_import, is_reader, Reverse(finding.evidence), time)

@@ -75,6 +75,7 @@ pub struct Vocabulary {
     topic: Words,
     negating: Words,
     glued: Vec<String>,
+    whole_words: Words,
     indirect: Vec<String>,
     pub path_keys: Vec<String>,
     content_keys: Vec<String>,
@@ -99,6 +100,7 @@ pub struct Vocabulary {
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
     pub generated_only_without: FxHashMap<String, String>,
+    pub plain_arguments: Vec<&'static str>,
     pub plain_attributes: Patterns,
     pub cloud_id_prefixes: Words,
     pub script_keys: Words,
@@ -345,6 +347,7 @@ impl Vocabulary {
         let word = spaced.rsplit(' ').next().unwrap_or_default();
         if let Some(ending) = self.glued.iter().find(|ending| word.ends_with(ending.as_str()))
             && !self.password.contains(word)
+            && !self.whole_words.contains(word)
         {
             spaced.insert(spaced.len() - ending.len(), ' ');
         }
@@ -376,7 +379,7 @@ mod tests {
             ),
             (Key, "STRIPE_KEY encrypt salt COOKIE_SIGNING_MATERIAL"),
             (Public, "etag content_md5 public_key encrypted_password client_id AWS_ACCESS_KEY_ID password_hash"),
-            (Neutral, "key seed"),
+            (Neutral, "key seed prod/valkey/connection"),
             (
                 Benign,
                 "bypass password_length secretName existingSecret kms_key hash_key sonar.projectKey next_token TOKEN_TTL_SECONDS username secret_id",

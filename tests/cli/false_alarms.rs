@@ -549,3 +549,27 @@ fn an_id_with_double_colons_a_blank_and_a_keys_id_in_a_list_of_fields() {
         marked(widget(json!({"field": fields})), "field"),
     ]);
 }
+
+#[test]
+fn a_programs_default_password_in_a_comment() {
+    for (line, status) in [
+        ("  #password: \"changeme\"", 0),
+        ("; password = changeit", 0),
+        ("  password: \"changeme\"", 1),
+        ("  #password: \"Falconwinter1234\"", 1),
+    ] {
+        piped("scan", state(&[with_body(&format!("# Settings\noutput:\n  hosts: search\n{line}\n"))]), status);
+    }
+}
+
+#[test]
+fn an_escaped_copy_of_a_stored_document_is_not_a_second_credential() {
+    let document = json!({"password": "otter"}).to_string();
+    let store = resource("vault_kv_secret", "main", json!({"data_json": document}));
+    let copy = with_body(&json!({"extra": {"data_json": document}}).to_string());
+    let input = state(&[store, copy]);
+    let outcome = piped("-f json", &input, 1);
+    assert_eq!(outcome.secrets().len(), 2);
+    assert_eq!(outcome.json()["summary"]["secrets"], 1);
+    assert!(!piped("redact", &input, 0).stdout.contains("otter"));
+}

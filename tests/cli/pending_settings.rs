@@ -24,7 +24,7 @@ fn sensitive_output(name: &str, expression: &str) -> PlanFile {
     const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
     let change = [&[1 << 3, CREATE], &dynamic(2, &json!(UNKNOWN))[..]].concat();
     let source = format!("output \"{name}\" {{\n  value = {expression}\n  sensitive = true\n}}\n");
-    let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  endpoint = local.target\n}\n";
+    let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  port = 443\n  endpoint = local.target\n}\n";
     PlanFile::of(&(source + hook)).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
 }
 
@@ -61,6 +61,11 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "sensitive(aws_sqs_queue.main.url)", false),
         ("main", "aws_db_instance.main.master_user_secret[0].secret_arn", false),
         ("main", "acme_heartbeat.main.url", true),
+        ("main", "\"${acme_hook.main.arn}:${acme_hook.main.port}\"", false),
+        ("main", "\"Run: ssh ${var.username}@${acme_widget.main.fqdn}\"", false),
+        ("main", "\"ssh ${var.username}:${var.size}@${acme_widget.main.fqdn}\"", true),
+        ("main", "join(\"@\", [var.size, acme_widget.main.fqdn])", true),
+        ("cluster_certificate_authority_data", "acme_widget.main.phrase", false),
         ("main", "\"${CLUSTER.id}${sensitive(var.username)}\"", true),
         ("main", "\"${file(\"phrase\")}@${CLUSTER.id}\"", true),
     ] {

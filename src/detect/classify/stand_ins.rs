@@ -97,6 +97,15 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
         && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
 }
 
+/// True for `#password: "changeme"`, as programs ship their settings files. `before` is the text before the value.
+pub fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> bool {
+    const LONGEST_LINE: usize = 200;
+    let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_LINE))..];
+    let line = nearby.rsplit_once('\n').map(|(_, line)| line).or((nearby.len() == before.len()).then_some(nearby));
+    line.is_some_and(|line| ["#", "//", ";"].iter().any(|sign| line.trim_start().starts_with(sign)))
+        && names.common.contains(value.to_ascii_lowercase().as_str())
+}
+
 /// True for what a form shows beside a password field, in any of several languages.
 pub fn is_label(text: &str, names: &Vocabulary) -> bool {
     if text.len() > LONGEST_STAND_IN {

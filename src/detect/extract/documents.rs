@@ -80,7 +80,7 @@ impl NestedDocument<'_> {
 fn add_comments<'t>(gap: &'t str, comments: &mut Vec<&'t str>) {
     let markup = ["<!", "<?"].iter().filter_map(|opening| gap.find(opening)).min();
     let (plain, markup) = gap.split_at(markup.unwrap_or(gap.len()));
-    comments.extend(plain.lines().filter_map(|line| Some(line.split_once('#')?.1)));
+    comments.extend(plain.lines().filter_map(|line| Some(&line[line.find('#')?..])));
     if !markup.is_empty() {
         comments.push(markup.trim_start_matches(['<', '!', '?', '-']));
     }
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn finds_comments_but_no_hash_inside_a_value() {
-        assert_eq!(parse("# one\na: 'x # y' # two\n").unwrap().unwrap().skipped_text(), [" one", " two"]);
+        assert_eq!(parse("# one\na: 'x # y' # two\n").unwrap().unwrap().skipped_text(), ["# one", "# two"]);
     }
 
     #[test]

@@ -106,7 +106,8 @@ impl SettingsJudge<'_> {
         let attribute = demand.path.first().or(demand.later_pick.as_ref()).and_then(Selector::text);
         let is_written =
             |name| self.configuration.block_of(address).is_some_and(|block| block.argument(name).is_some());
-        attribute.is_some_and(|name| !name.ends_with("name") && is_written(name))
+        let is_plain = |name: &str| self.rules.names.plain_arguments.iter().any(|ending| name.ends_with(ending));
+        attribute.is_some_and(|name| !is_plain(name) && is_written(name))
     }
 }
 
@@ -141,7 +142,7 @@ impl ReadJudge for SettingsJudge<'_> {
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
-            Term::Computed(inputs) => inputs.is_empty(),
+            Term::Computed(inputs) => inputs.is_empty() || has_login(inputs),
             _ => false,
         };
         is_suspect.then_some(MadeOf::Anything)
@@ -157,6 +158,18 @@ fn is_reference_to_resource(term: &Term) -> bool {
     matches!(term, Term::Reference(path) if path.first().and_then(Selector::text).is_some_and(|name| name.contains('_')))
 }
 
+/// True if a template puts a value in front of an `@`, other than as the user in `ssh ${user}@${host}`.
+fn has_login(parts: &[Term]) -> bool {
+    let follows_ssh = |at: usize| {
+        let before_value = at.checked_sub(2).and_then(|before| parts[before].as_text());
+        before_value
+            .and_then(|text| text.lines().next_back())
+            .is_some_and(|line| line.contains("ssh ") && line.ends_with(' '))
+    };
+    let starts_with_at = |part: &Term| part.as_text().is_some_and(|text| text.starts_with('@'));
+    parts.iter().enumerate().any(|(at, part)| starts_with_at(part) && !follows_ssh(at))
+}
+
 /// Terms do not say which function takes a text, so any that could name a file is taken to be read.
 fn is_file_name(text: &str, names: &Vocabulary) -> bool {
     !text.contains([':', ' ', '=']) && shape_of(text, names) == Shape::Location
@@ -164,7 +177,9 @@ fn is_file_name(text: &str, names: &Vocabulary) -> bool {
 
 /// False if the text could hold a secret, or says that one follows it, as `PASSWORD=` and `postgres://app:` do.
 fn is_plain_text(text: &str, names: &Vocabulary) -> bool {
-    let has_login = text.contains('@') || (text.contains("://") && text.ends_with(':'));
+    let starts_login = text.contains("://") && text.ends_with(':');
+    // An `@` that starts a part of a template is judged with the parts before it.
+    let has_login = starts_login || text.trim_start_matches('@').contains('@');
     let last_name = |text: &str| text_labels::words(text).next_back().map(|word| names.classify(word));
     // A weaker name, as in `Encrypt=true`, counts only for a value that the text does not show.
     let ends_in_label = text.trim_end_matches([' ', '"', '\'']).ends_with(['=', ':']);
