@@ -211,3 +211,17 @@ fn an_approles_secret_id_needs_no_role_id_beside_it() {
     let reference = "https://shop.vault.azure.net/secrets/db/7c41e09ab35df2680c9e1b74a5d3f826";
     piped("scan", state(&[widget(json!({"secret_id": UUID, "key_vault_secret_id": reference}))]), 0);
 }
+
+#[test]
+fn tabs_and_written_line_breaks_do_not_hide_a_password() {
+    for (secret, script) in [
+        ("Zx2LpW9vTr", r"echo 'Kq7\nZx2LpW9vTr' | docker login -u ci --password-stdin"),
+        ("Newfalcon34", r#"echo -e "Oldfalcon12!\nNewfalcon34!\nNewfalcon34!" | passwd"#),
+        ("admin123", r"#!/bin/bash\nexport DB_PASSWORD=admin123\nrun"),
+        ("Falconwinter1234", "htpasswd\t-b\tusers\tci\tFalconwinter1234"),
+        ("Falconwinter1234", "net user\tops\tFalconwinter1234"),
+        (KEY, &format!("openssl passwd\t-6\t{KEY}")),
+    ] {
+        assert_found(secret, [with_body(script.to_owned())]);
+    }
+}

@@ -102,6 +102,8 @@ pub fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> b
     const LONGEST_LINE: usize = 200;
     let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_LINE))..];
     let line = nearby.rsplit_once('\n').map(|(_, line)| line).or((nearby.len() == before.len()).then_some(nearby));
+    // In a script that was escaped once more, a line also ends at a written `\n`.
+    let line = line.and_then(|line| line.rsplit("\\n").next());
     line.is_some_and(|line| ["#", "//", ";"].iter().any(|sign| line.trim_start().starts_with(sign)))
         && names.common.contains(value.to_ascii_lowercase().as_str())
 }
