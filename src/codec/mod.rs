@@ -46,6 +46,11 @@ pub fn span_in(outer: &str, inner: &str) -> Span {
     start..start + inner.len()
 }
 
+/// About the last `count` bytes of `text`, from the start of a character.
+pub fn last_bytes(text: &str, count: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(count))..]
+}
+
 /// Both count from 1.
 pub struct LineColumn {
     pub line: usize,

@@ -76,7 +76,7 @@ fn hide_wrappers(hits: &mut [Hit], readings: &[Reading]) {
 /// A copy of a marked document and the secret inside it may have been found under different ways of undoing escapes.
 fn hide_copied_containers(hits: &mut [Hit], secrets: &Secrets) {
     let is_copied_container = |hit: &Hit| hit.evidence == Evidence::Copy && secrets.get(hit.secret).is_container;
-    if hits.iter().any(|hit| hit.reported && hit.kind.severity.is_secret() && !is_copied_container(hit)) {
+    if hits.iter().any(|hit| hit.is_credential() && !is_copied_container(hit)) {
         for hit in hits.iter_mut().filter(|hit| is_copied_container(hit)) {
             hit.reported = false;
         }

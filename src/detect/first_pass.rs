@@ -385,15 +385,7 @@ impl FirstPass<'_> {
                 })
             }
             Candidate::Assigned { value, .. } if text.is_source && !value.is_quoted => {}
-            // A public key such as `nodekey:…` only reads as an assignment.
-            Candidate::Assigned { value, .. }
-                if names.public.of(text.text).any(|start| start.len() == value.span.start) => {}
-            Candidate::Assigned { value, .. }
-                if classify::is_default_in_comment(
-                    &text.text[..value.span.start],
-                    &text.text[value.span.clone()],
-                    names,
-                ) => {}
+            Candidate::Assigned { value, .. } if classify::assigns_nothing(text.text, value.span.clone(), names) => {}
             Candidate::Assigned { name, value } => {
                 self.unescaped(text.sub(value.span), value.escape, |pass, value| pass.assigned_value(value, name));
             }

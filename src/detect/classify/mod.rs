@@ -13,7 +13,7 @@ pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_to
 pub use self::claimed::{claimed_scalar, claimed_string};
 pub use self::payload::{in_marked_document, in_payload};
 pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};
-pub use self::stand_ins::is_default_in_comment;
+pub use self::stand_ins::assigns_nothing;
 pub use self::traceable::{Backing, FEWEST_DIGITS, SHORTEST_TRACED, TraceScope, Tracing, is_distinctive, tracing};
 pub use self::words::{
     is_like_a_digest, is_like_a_digest_in_base64, is_like_an_example, is_mixed_case_key, is_scrambled, is_words,

@@ -6,6 +6,7 @@ use regex::bytes::Regex;
 
 use super::shape::has_token_in_path;
 use super::words::{looks_like_a_key, words_between};
+use crate::codec::{Span, last_bytes};
 use crate::rules::names::{NameClass, Vocabulary};
 
 const MASKS: [&str; 4] = ["****", "•••", "xxxxxxxx", "XXXXXXXX"];
@@ -97,10 +98,16 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
         && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
 }
 
+/// True if what reads as an assignment of the text at `value` is a public key such as `nodekey:…`, or an example.
+pub fn assigns_nothing(text: &str, value: Span, names: &Vocabulary) -> bool {
+    names.public.of(text).any(|prefix| prefix.len() == value.start)
+        || is_default_in_comment(&text[..value.start], &text[value], names)
+}
+
 /// True for `#password: "changeme"`, as programs ship their settings files. `before` is the text before the value.
-pub fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> bool {
+fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> bool {
     const LONGEST_LINE: usize = 200;
-    let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_LINE))..];
+    let nearby = last_bytes(before, LONGEST_LINE);
     let line = nearby.rsplit_once('\n').map(|(_, line)| line).or((nearby.len() == before.len()).then_some(nearby));
     // In a script that was escaped once more, a line also ends at a written `\n`.
     let line = line.and_then(|line| line.rsplit("\\n").next());

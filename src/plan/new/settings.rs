@@ -42,14 +42,13 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
             let of_all_blocks = follower.follow_all(argument.reads);
             for value in argument.values {
+                let Some(secret) = by_node.get_mut(&value.leaf.id) else { continue };
                 let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
                 let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
                 let is_script =
                     value.steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
                 let is_harmless = made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
-                if let Some(secret) =
-                    by_node.get_mut(&value.leaf.id).filter(|_| is_harmless && !follower.is_exhausted())
-                {
+                if is_harmless && !follower.is_exhausted() {
                     secret.kind.severity = Severity::Low;
                 }
             }
@@ -142,7 +141,7 @@ impl ReadJudge for SettingsJudge<'_> {
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
-            Term::Computed(inputs) => inputs.is_empty() || has_login(inputs),
+            Term::Computed(inputs) => inputs.is_empty() || puts_value_before_at_sign(inputs),
             _ => false,
         };
         is_suspect.then_some(MadeOf::Anything)
@@ -159,7 +158,7 @@ fn is_reference_to_resource(term: &Term) -> bool {
 }
 
 /// True if a template puts a value in front of an `@`, other than as the user in `ssh ${user}@${host}`.
-fn has_login(parts: &[Term]) -> bool {
+fn puts_value_before_at_sign(parts: &[Term]) -> bool {
     let follows_ssh = |at: usize| {
         let before_value = at.checked_sub(2).and_then(|before| parts[before].as_text());
         before_value

@@ -1,5 +1,6 @@
 //! What the free text around a secret says about it: its name, its user and its section.
 
+use crate::codec::last_bytes;
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// How far before a secret its name is looked for.
@@ -33,10 +34,6 @@ pub fn around(before: &str, after: &str, names: &Vocabulary) -> Vec<String> {
         labels.extend(on_own_line.or_else(|| neighbours.filter_map(|line| user(line, names)).next()));
     }
     labels.into_iter().map(str::to_owned).collect()
-}
-
-fn last_bytes(text: &str, count: usize) -> &str {
-    &text[text.floor_char_boundary(text.len().saturating_sub(count))..]
 }
 
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::codec::last_bytes;
+
 /// How far from the name its operator and the literal's opening quote may be.
 const LONGEST_GAP: usize = 60;
 const LONGEST_LITERAL: usize = 200;
@@ -64,8 +66,8 @@ pub fn matched_literal<'t>(before: &str, after: &'t str) -> Option<&'t str> {
 
 /// The literal that `before`, which a name follows, compares with that name.
 pub fn literal_before(before: &str) -> Option<&str> {
-    let nearby = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_GAP + LONGEST_LITERAL))..];
-    if !has_operator(&nearby[nearby.floor_char_boundary(nearby.len().saturating_sub(LONGEST_GAP))..]) {
+    let nearby = last_bytes(before, LONGEST_GAP + LONGEST_LITERAL);
+    if !has_operator(last_bytes(nearby, LONGEST_GAP)) {
         return None;
     }
     nearby.get(BEFORE_NAME.captures(nearby.as_bytes())?.get(1)?.range())
