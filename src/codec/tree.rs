@@ -348,7 +348,7 @@ impl<'t> Value<'t> {
         self.key_token().map_or(Step::Index(self.node().key_start as usize), |token| Step::Key(self.decode(token)))
     }
 
-    pub fn children(self) -> impl Iterator<Item = Value<'t>> {
+    pub fn children(self) -> impl Iterator<Item = Value<'t>> + Clone {
         let tree = self.tree;
         let end = self.node().after;
         let within = move |id: NodeId| (id < end).then(|| tree.value(id));

@@ -65,6 +65,8 @@ pub enum Child {
     ManifestData { name: NameClass, manifest: &'static SecretManifest, is_base64: bool },
     /// A digest that a provider stores in place of a script, a file or a key.
     StoredDigest,
+    /// A line of a key or a certificate that is written as a list of lines, and was judged as a whole.
+    ArmouredLine,
     /// A string in a list.
     StringItem,
     /// Any other element of a list, such as a block.
@@ -93,8 +95,8 @@ pub struct Context {
     pub ignores_names: bool,
     /// The value is base64 by definition, however short it is.
     pub is_base64: bool,
-    /// The value only stands in place of what its attribute is for, whatever a rule says about that.
-    pub is_stored_digest: bool,
+    /// The value is a stored digest or one line of many, and so no secret of its own, whatever a rule says.
+    pub is_no_secret_alone: bool,
     /// False if a rule or a schema names this very value as one credential, rather than as whatever its user stores.
     pub is_general_purpose: bool,
     /// The value is in a map of passwords, under a key that says little, such as a user or an environment.
@@ -114,7 +116,7 @@ impl Context {
             payload: None,
             ignores_names: false,
             is_base64: false,
-            is_stored_digest: false,
+            is_no_secret_alone: false,
             is_general_purpose: true,
             is_in_password_map: false,
             login: None,
@@ -156,7 +158,7 @@ impl Context {
     pub fn of_child(self, child: Child) -> Self {
         let inherited = Self {
             claim: Claim { direct: false, ..self.claim },
-            is_stored_digest: false,
+            is_no_secret_alone: false,
             is_general_purpose: true,
             is_in_password_map: false,
             login: None,
@@ -185,7 +187,9 @@ impl Context {
             }
             // A list of strings under `password` is as often a list of names.
             Child::StringItem if self.name == NameClass::Password => Self { name: NameClass::Token, ..inherited },
-            Child::StoredDigest => Self { name: NameClass::Public, is_stored_digest: true, ..inherited },
+            Child::StoredDigest | Child::ArmouredLine => {
+                Self { name: NameClass::Public, is_no_secret_alone: true, ..inherited }
+            }
             Child::Login(form) => Self { login: Some(form), ..inherited },
             Child::StringItem | Child::Item => inherited,
         }

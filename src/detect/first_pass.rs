@@ -100,7 +100,13 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
     #[inline]
     fn string(&mut self, value: Value, context: Context) {
         let raw = self.slice(value, value.token(), false);
-        if self.is_nested || raw.is_source || context.suggests_secret() || context.login.is_some() {
+        if context.is_no_secret_alone {
+            // A search would take the first line of a key for a second key.
+            if context.claim.is_binding() {
+                let first_hit = self.pass.recorder.hits().len();
+                self.pass.claimed_value(raw, context, Contents::default(), first_hit);
+            }
+        } else if self.is_nested || raw.is_source || context.suggests_secret() || context.login.is_some() {
             self.pass.unescaped(raw, value.token().escape, |pass, text| pass.value(text, context));
         } else if raw.text.len() >= SHORTEST_WITH_CONTENT {
             self.pass.ordinary_string(raw, value.token().escape);
@@ -112,6 +118,18 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
         self.pass.recorder.is_in_description = true;
         self.pass.unescaped(raw, value.token().escape, |pass, text| _ = pass.look_inside(text, Context::NEUTRAL));
         self.pass.recorder.is_in_description = false;
+    }
+
+    fn armoured_lines(&mut self, text: &str, lines: &[Value]) -> bool {
+        let mut is_key = false;
+        let lines = Vec::from_iter(lines.iter().map(|&line| self.slice(line, line.token(), false)));
+        extract::candidates(text, self.pass.rules, self.pass.keys, &mut |candidate| {
+            let Candidate::PrivateKey { rule, lines: body, .. } = candidate else { return false };
+            self.pass.recorder.add_key(&lines, &body, rule.kind());
+            is_key = true;
+            true
+        });
+        is_key
     }
 
     fn scalar(&mut self, value: Value, context: Context) {
@@ -395,7 +413,9 @@ impl FirstPass<'_> {
                     self.recorder.add_hit(token, rule.kind(), Evidence::Content);
                 }
             }
-            Candidate::PrivateKey { span, rule, lines } => self.recorder.add_key(text.sub(span), &lines, rule.kind()),
+            Candidate::PrivateKey { span, rule, lines } => {
+                self.recorder.add_key(&[text.sub(span)], &lines, rule.kind())
+            }
         }
         self.recorder.hits().len() > first_hit
     }

@@ -40,11 +40,12 @@ impl<'a> Recorder<'a> {
         self.found.hits.push_mut(slice.hit(secret, kind, evidence))
     }
 
-    /// Records `slice` as a private key, which is the same secret however it is wrapped, indented or escaped.
-    pub fn add_key(&mut self, slice: Slice, lines: &[&str], kind: FindingKind) {
+    /// Records `slices` as one private key, which is the same secret however it is wrapped, indented or escaped.
+    pub fn add_key(&mut self, slices: &[Slice], lines: &[&str], kind: FindingKind) {
         let secret = self.found.secrets.add(&lines.concat(), kind, Evidence::Content);
         self.found.secrets.set_lines(secret, lines);
-        self.found.hits.push(slice.hit(secret, kind, Evidence::Content));
+        let filled = slices.iter().filter(|slice| !slice.text.is_empty());
+        self.found.hits.extend(filled.map(|slice| slice.hit(secret, kind, Evidence::Content)));
     }
 
     /// Records `slice` as a value that is rewritten whole. The hits from `first_inner` on lie inside it.

@@ -221,7 +221,7 @@ impl Vocabulary {
     }
 
     /// True for `eu-west-1a`, `westeurope` or `east us 2`: a direction, with only places, numbers and a zone around it.
-    fn names_a_region(&self, text: &str) -> bool {
+    pub fn names_a_region(&self, text: &str) -> bool {
         let mut rest = text.to_owned();
         for direction in &self.regions {
             rest = rest.replace(direction.as_str(), " ");

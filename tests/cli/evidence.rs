@@ -225,3 +225,34 @@ fn tabs_and_written_line_breaks_do_not_hide_a_password() {
         assert_found(secret, [with_body(script.to_owned())]);
     }
 }
+
+fn armoured(label: &str) -> Vec<String> {
+    let body = (0..4).map(|line| base64(format!("{line}{KEY}{label:.14}")).chars().rev().collect());
+    [format!("-----BEGIN {label}-----")].into_iter().chain(body).chain([format!("-----END {label}-----")]).collect()
+}
+
+#[test]
+fn a_private_key_written_as_a_list_of_lines_is_one_secret() {
+    let (mut key, certificate) = (armoured("RSA PRIVATE KEY"), armoured("CERTIFICATE"));
+    // A real key starts so, and is known by that even without its armour.
+    key[1].insert_str(0, "MIIEowIBAAKCAQEA");
+    let stored = |document: Value| {
+        resource("aws_secretsmanager_secret_version", "main", json!({"secret_string": document.to_string()}))
+    };
+    for resource in [
+        widget(json!({"lines": key})),
+        marked(widget(json!({"lines": key})), "lines"),
+        widget(json!({"lines": key, "copy": key.join("\n")})),
+        with_body(json!({"lines": key}).to_string()),
+        stored(json!({"sso.key": key, "sso.certificate": certificate, "url": "https://example.com/a%20b"})),
+    ] {
+        let input = state(&[resource]);
+        assert_eq!(piped("-f json", &input, 1).json()["summary"]["secrets"], 1, "{input}");
+        let copy = piped("redact", &input, 0).stdout;
+        key[1..5].iter().for_each(|line| assert_hidden(&copy, line));
+        piped("scan", copy, 0);
+    }
+    piped("scan", state(&[stored(json!({"sso": certificate}))]), 0);
+    let around_a_password = [&certificate[..2], &[format!("{KEY}!")], &certificate[2..]].concat();
+    piped("scan", state(&[stored(json!({"sso": around_a_password}))]), 1);
+}

@@ -573,3 +573,35 @@ fn an_escaped_copy_of_a_stored_document_is_not_a_second_credential() {
     assert_eq!(outcome.json()["summary"]["secrets"], 1);
     assert!(!piped("redact", &input, 0).stdout.contains("otter"));
 }
+
+#[test]
+fn names_that_a_cloud_or_a_provider_puts_together() {
+    let marked_as = |text: &str| marked(widget(json!({"handle": text})), "handle");
+    let names = [
+        "lab/pve1/local-zfs/vm-9999-grafana-data",
+        "orders-2031041012251938230000000a",
+        "git@example.com:Shop4x7/Web2.git",
+    ];
+    assert_quiet(names.map(marked_as));
+    for text in [
+        "otter/falcon/lamp",
+        "orders/db-main/k3j4h5g6f7d8s9a0q1w2",
+        "q8Zr/2LxV-7mKd/4TnB",
+        "q8Zr2LxV7mKd2031041012251938230000000a",
+    ] {
+        piped("scan", state(&[marked_as(text)]), 1);
+    }
+}
+
+#[test]
+fn a_letter_or_a_dummy_where_no_service_takes_it_as_a_password() {
+    let stored = |document: Value| {
+        resource("aws_secretsmanager_secret_version", "main", json!({"secret_string": document.to_string()}))
+    };
+    assert_quiet([
+        resource("azurerm_container_registry_task", "main", json!({"docker_step": [{"context_access_token": "a"}]})),
+        stored(json!({"host": "localhost", "password": "fake_pass"})),
+        stored(json!({"api_key": "PASTE_YOUR_KEY"})),
+    ]);
+    piped("scan", state(&[database("main", "fake_pass")]), 1);
+}

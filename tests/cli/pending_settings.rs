@@ -172,3 +172,38 @@ fn a_saved_plan_names_a_new_entry_by_its_label() {
         assert_eq!(fails(PlanFile::of("").change(&address, CREATE, &[after]), &address), expected, "{label}");
     }
 }
+
+#[test]
+fn a_variable_with_a_neutral_name_is_judged_by_its_value() {
+    for (expression, value, expected) in [
+        ("var.extra", json!("westeurope"), false),
+        ("var.extra", json!("swordfish"), true),
+        ("var.extra", json!(48_291_736), true),
+        ("var.extra", json!({"log_level": "verbose", "retries": 3, "tls": true}), false),
+        ("var.extra", json!({"log_level": "verbose", "phrase": "swordfish"}), true),
+        ("var.extra", json!({"app_user": "k3j4h5g6f7d8"}), true),
+        ("var.extra", json!({"admin_pin": 4829}), true),
+        ("var.extra.log_level", json!({"log_level": "verbose", "phrase": "swordfish"}), false),
+    ] {
+        let plan = sensitive_output("main", &format!("jsonencode([{expression}, {CLUSTER}.id])"));
+        assert_eq!(fails(plan.variable("extra", value.clone()), "output.main"), expected, "{expression}: {value}");
+    }
+}
+
+#[test]
+fn a_kubeconfig_that_runs_a_program_to_log_in() {
+    let program = "exec:\n      apiVersion: client.authentication.k8s.io/v1beta1\n      command: aws\n      \
+                   args:\n      - eks\n      - get-token\n      - --cluster-name\n      - ${aws_eks_cluster.main.name}";
+    for (authority, login, expected) in [
+        ("aws_eks_cluster.main.certificate_authority[0].data", program, false),
+        ("google_container_cluster.main.master_auth[0].cluster_ca_certificate", program, false),
+        ("google_container_cluster.main.master_auth[0].client_key", program, true),
+        ("aws_eks_cluster.main.certificate_authority[0].data", "token: ${aws_eks_cluster.main.id}", true),
+    ] {
+        let kubeconfig = format!(
+            "<<EOT\napiVersion: v1\nclusters:\n- cluster:\n    certificate-authority-data: ${{{authority}}}\n    \
+             server: ${{aws_eks_cluster.main.endpoint}}\n  name: main\nusers:\n- name: main\n  user:\n    {login}\nEOT"
+        );
+        assert_eq!(fails(sensitive_output("kubeconfig", &kubeconfig), "output.kubeconfig"), expected, "{kubeconfig}");
+    }
+}

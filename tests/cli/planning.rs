@@ -36,7 +36,9 @@ fn packed(value: &Value) -> rmpv::Value {
         Value::Object(map) => {
             rmpv::Value::Map(map.iter().map(|(key, item)| (key.as_str().into(), packed(item))).collect())
         }
-        _ => rmpv::Value::Nil,
+        Value::Number(number) => number.as_i64().unwrap().into(),
+        Value::Bool(flag) => (*flag).into(),
+        Value::Null => rmpv::Value::Nil,
     }
 }
 

@@ -51,7 +51,11 @@ pub fn claimed_string(context: Context, text: &str, contents: Contents, names: &
 
 fn holds_no_key(context: Context, text: &str, names: &Vocabulary) -> bool {
     if context.name < NameClass::Password {
-        return context.is_stored_digest || is_dummy(text, names) || is_keyless_connection_string(text, names);
+        // An API that demands a token where none is needed gets a letter.
+        return context.is_no_secret_alone
+            || text.len() == 1
+            || is_dummy(text, names)
+            || is_keyless_connection_string(text, names);
     }
     // A store keeps `CHANGE_ME` until someone sets the secret by hand, while a database would take it as its password.
     context.is_general_purpose && is_placeholder(text, names)

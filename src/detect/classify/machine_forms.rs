@@ -1,12 +1,18 @@
-//! Values in a fixed form that look random and are not: times, network addresses and a cloud's ids.
+//! Values in a fixed form that look random and are not: times, addresses, and the ids and names that clouds make up.
 
 use std::net::Ipv6Addr;
 
+use super::words::{is_slug, is_words};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// True for an address or an id under a name that suggests no secret. `Dec::2031` is an address, and a password too.
 pub fn is_address_or_id(name: NameClass, text: &str, names: &Vocabulary) -> bool {
-    name <= NameClass::Neutral && (is_network_address(text) || is_cloud_id(text, names))
+    name <= NameClass::Neutral
+        && (is_network_address(text)
+            || is_cloud_id(text, names)
+            || is_path_of_names(text)
+            || has_unique_suffix(text)
+            || is_git_remote(text))
 }
 
 /// True for a date and a time of day, with any fraction of a second and any zone after them.
@@ -38,4 +44,34 @@ fn is_cloud_id(text: &str, names: &Vocabulary) -> bool {
     DIGIT_COUNTS.contains(&digits.len())
         && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
         && names.cloud_id_prefixes.contains(prefix)
+}
+
+/// True for `lab/node1/local-zfs/vm-9999-data`. A passphrase has one kind of separator, and base64 has capitals.
+fn is_path_of_names(text: &str) -> bool {
+    const LONGEST_ID: usize = 17;
+    let is_name = |part: &str| part.split(['-', '_', '.']).all(|run| run.len() <= LONGEST_ID);
+    text.matches('/').count() >= 2
+        && text.contains(['-', '_'])
+        && !text.contains(':')
+        && is_slug(text)
+        && text.split('/').all(is_name)
+}
+
+/// True for what a provider makes of a `name_prefix`: it adds the time in 18 digits, and a counter in 8.
+fn has_unique_suffix(text: &str) -> bool {
+    const SUFFIX_LENGTH: usize = 26;
+    let Some((prefix, suffix)) = text.split_at_checked(text.len().saturating_sub(SUFFIX_LENGTH)) else { return false };
+    let Some((time, counter)) = suffix.split_at_checked(18) else { return false };
+    time.starts_with("20")
+        && time.bytes().all(|byte| byte.is_ascii_digit())
+        && counter.starts_with("0000")
+        && counter.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (is_words(prefix) || is_slug(prefix))
+}
+
+/// True for `git@example.com:shop/orders.git`.
+fn is_git_remote(text: &str) -> bool {
+    let remote = text.strip_prefix("git@").and_then(|rest| rest.split_once(':'));
+    remote
+        .is_some_and(|(host, path)| host.contains('.') && path.ends_with(".git") && !text.contains(char::is_whitespace))
 }

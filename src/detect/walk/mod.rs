@@ -1,14 +1,16 @@
 //! Visits every key and value of a tree, each with its context. It never looks inside a string.
 
+mod armour;
 mod children;
 mod siblings;
 
 use std::ops::Range;
 
+use self::armour::ArmouredLines;
 use self::children::{Members, Region};
 pub use self::siblings::MOST_SEARCHED;
 use super::claims::{self, Claim, ClaimedValue};
-use super::context::Context;
+use super::context::{Child, Context};
 use super::key_cache::KeyCache;
 use crate::codec::tree::{NodeId, Token, Value, ValueKind};
 use crate::document::{Object, Part};
@@ -26,6 +28,9 @@ pub trait Visitor {
 
     /// The string that documents a variable or an output in a plan's configuration.
     fn description(&mut self, value: Value);
+
+    /// A list's elements that together are `text`, which is in PEM's armour. Returns true for a private key.
+    fn armoured_lines(&mut self, text: &str, lines: &[Value]) -> bool;
 
     /// A number or a boolean with a binding claim. Other numbers and booleans are not visited.
     fn scalar(&mut self, value: Value, context: Context);
@@ -109,12 +114,21 @@ impl<'a> Walk<'a> {
 
     fn items(&mut self, list: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {
         let mut previous = None;
-        for item in list.children() {
-            if item.id >= self.nodes.end {
-                break;
+        let mut judged_until = 0;
+        let mut items = list.children();
+        while let Some(item) = items.next().filter(|item| item.id < self.nodes.end) {
+            if let Some(armoured) = ArmouredLines::starting_at(item, items.clone()) {
+                let lines = Vec::from_iter(armoured.body().iter().copied().filter(|&line| self.is_in_share(line)));
+                if visitor.armoured_lines(&armoured.text(), &lines) || armoured.is_harmless(&self.rules.names) {
+                    judged_until = armoured.end();
+                }
             }
             if self.is_in_share(item) {
-                let child = children::item(item, previous, self.keys);
+                let child = if item.id < judged_until {
+                    Child::ArmouredLine
+                } else {
+                    children::item(item, previous, self.keys)
+                };
                 self.enter(item, region, context.of_child(child), visitor);
             }
             previous = Some(item);

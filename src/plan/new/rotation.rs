@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use super::carried::{Carried, CarriedSecret};
 use super::changes::{Changes, Sides};
 use super::identity::{self, Identifier};
-use super::text_labels::{self, is_secret_name};
+use super::text_labels::is_secret_name;
 use super::unknown_arguments::UnknownArgument;
-use crate::detect::Detector;
+use crate::detect::{Detector, words_in};
 use crate::document::Object;
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::reads::ReadTarget;
@@ -88,7 +88,7 @@ impl NamesInUse {
         match term {
             Term::Object(fields) => fields.keys().for_each(|key| self.add(key)),
             Term::Reference(path) => path.iter().filter_map(Selector::text).for_each(|name| self.add(name)),
-            _ => text_labels::words(term.as_text().unwrap_or_default()).for_each(|word| self.add(word)),
+            _ => words_in(term.as_text().unwrap_or_default()).for_each(|word| self.add(word)),
         }
     }
 

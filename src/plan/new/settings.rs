@@ -4,22 +4,17 @@ use rustc_hash::FxHashMap;
 
 use super::changes::Changes;
 use super::pending::PendingSecret;
-use super::text_labels::{self, is_secret_name};
+use super::text_labels::is_secret_name;
 use super::unknown_arguments;
-use crate::codec::tree::{NodeId, Step};
-use crate::detect::{Shape, shape_of};
-use crate::document::{Subject, address};
+use crate::codec::tree::{NodeId, Step, Value};
+use crate::detect::{is_file_name, is_plain_text, is_setting_by_value, may_be_a_pin};
+use crate::document::{Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
 use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
-use crate::rules::names::{NameClass, Vocabulary};
+use crate::rules::names::NameClass;
 use crate::rules::{Rules, Severity};
-
-/// Words of this length may be a password or a licence, if they stand alone or have digits among them.
-const SHORTEST_PASSPHRASE: usize = 12;
-/// A larger number may be a PIN.
-const HIGHEST_PORT: u64 = u16::MAX as u64;
 
 /// Lowers each such value. If a secret goes into one after all, `arrivals` raises it again.
 pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut [PendingSecret]) {
@@ -29,7 +24,10 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
     }
     let part = changes.document.main();
     let names = &changes.rules.names;
-    let mut follower = Follower::new(SettingsJudge { rules: changes.rules, configuration }, part);
+    let variables = part.objects.iter().filter(|object| object.role == Role::Variable);
+    let variables = variables.filter_map(|object| Some((object.subject.own_name()?, part.tree.value(object.value))));
+    let judge = SettingsJudge { rules: changes.rules, configuration, variables: variables.collect() };
+    let mut follower = Follower::new(judge, part);
     let doubtful = pending.iter_mut().filter(|secret| secret.may_hold_anything);
     let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
     let mut objects = Vec::from_iter(by_node.values().map(|secret| secret.object));
@@ -71,7 +69,7 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
     match profile.rules.iter().find(|rule| rule.attributes.0.iter().any(|pattern| covers(pattern, &keys))) {
         Some(rule) if rule.generated => false,
         Some(rule) if !rule.severity.is_secret() && rule.when.is_empty() && rule.named_by.is_none() => true,
-        None if rules.names.plain_attributes.match_any(&format!("{type_name}.{}", keys.join("."))) => true,
+        _ if rules.names.plain_attributes.match_any(&format!("{type_name}.{}", keys.join("."))) => true,
         // The id of a token may be the token.
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
@@ -97,9 +95,30 @@ enum MadeOf {
 struct SettingsJudge<'a> {
     rules: &'static Rules,
     configuration: &'a PlanConfiguration<'a>,
+    /// The values of the root module's variables, by name.
+    variables: FxHashMap<&'a str, Value<'a>>,
 }
 
 impl SettingsJudge<'_> {
+    /// True if the variable's name says that it is a setting, or else the key or the value of each part that is read.
+    fn is_setting_variable(&self, name: &str, demand: &Demand) -> bool {
+        let names = &self.rules.names;
+        let is_named_as_setting = |name: &str| names.is_harmless(name) || names.classify(name) == NameClass::Topic;
+        if is_named_as_setting(name) {
+            return true;
+        }
+        let Some(&variable) = self.variables.get(name).filter(|_| !is_secret_name(name, names)) else { return false };
+        let picked = demand.path.first().and_then(Selector::text).and_then(|key| variable.get(key)).unwrap_or(variable);
+        let is_setting = |part: Value| {
+            let key = if part.id == variable.id { "".into() } else { part.key() };
+            // In a map that is indexed by user, `app_user` stands for a password, so the text must be plain too.
+            let is_plain = || names.is_harmless(&key) && is_plain_text(part.raw(), names);
+            !is_secret_name(&key, names)
+                && (part.is_container() || is_setting_by_value(part.raw(), names) || is_plain())
+        };
+        picked.subtree().all(is_setting)
+    }
+
     /// An `endpoint` that the provider makes up is an address, while one that the author writes may have a login in it.
     fn is_written_by_author(&self, address: &str, demand: &Demand) -> bool {
         let attribute = demand.path.first().or(demand.later_pick.as_ref()).and_then(Selector::text);
@@ -119,9 +138,7 @@ impl ReadJudge for SettingsJudge<'_> {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Variable(name) if names.is_harmless(name) || names.classify(name) == NameClass::Topic => {
-                MadeOf::OnlyText
-            }
+            Provenance::Variable(name) if self.is_setting_variable(name, demand) => MadeOf::OnlyText,
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
             Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,
             _ => MadeOf::Anything,
@@ -138,7 +155,7 @@ impl ReadJudge for SettingsJudge<'_> {
             }
             // Its author calls it secret, so only what a resource makes up is still judged by its name.
             Term::Marked(inner) => !is_reference_to_resource(inner),
-            Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
+            Term::Literal(value) => value.is_number() && may_be_a_pin(&value.to_string()),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
             Term::Computed(inputs) => inputs.is_empty() || puts_value_before_at_sign(inputs),
@@ -167,29 +184,4 @@ fn puts_value_before_at_sign(parts: &[Term]) -> bool {
     };
     let starts_with_at = |part: &Term| part.as_text().is_some_and(|text| text.starts_with('@'));
     parts.iter().enumerate().any(|(at, part)| starts_with_at(part) && !follows_ssh(at))
-}
-
-/// Terms do not say which function takes a text, so any that could name a file is taken to be read.
-fn is_file_name(text: &str, names: &Vocabulary) -> bool {
-    !text.contains([':', ' ', '=']) && shape_of(text, names) == Shape::Location
-}
-
-/// False if the text could hold a secret, or says that one follows it, as `PASSWORD=` and `postgres://app:` do.
-fn is_plain_text(text: &str, names: &Vocabulary) -> bool {
-    let starts_login = text.contains("://") && text.ends_with(':');
-    // An `@` that starts a part of a template is judged with the parts before it.
-    let has_login = starts_login || text.trim_start_matches('@').contains('@');
-    let last_name = |text: &str| text_labels::words(text).next_back().map(|word| names.classify(word));
-    // A weaker name, as in `Encrypt=true`, counts only for a value that the text does not show.
-    let ends_in_label = text.trim_end_matches([' ', '"', '\'']).ends_with(['=', ':']);
-    let labels_next_value = ends_in_label && last_name(text) > Some(NameClass::Neutral);
-    let assigns_secret = text.split(['=', ':']).any(|piece| last_name(piece) >= Some(NameClass::Token));
-    let is_suspect = |word: &str| match shape_of(word, names) {
-        Shape::Random | Shape::Uuid => true,
-        Shape::Words | Shape::Number if word.len() >= SHORTEST_PASSPHRASE => {
-            word == text || word.contains(char::is_numeric)
-        }
-        _ => word.starts_with('-') && is_secret_name(word, names),
-    };
-    !has_login && !labels_next_value && !assigns_secret && !text_labels::words(text).any(is_suspect)
 }
