@@ -65,7 +65,7 @@ pub enum Child {
     ManifestData { name: NameClass, manifest: &'static SecretManifest, is_base64: bool },
     /// A digest that a provider stores in place of a script, a file or a key.
     StoredDigest,
-    /// A line of a key or a certificate that is written as a list of lines, and was judged as a whole.
+    /// A line of a key or a certificate that is written as a list of lines. Those are judged together.
     ArmouredLine,
     /// A string in a list.
     StringItem,

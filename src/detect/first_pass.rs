@@ -10,7 +10,7 @@ use super::no_findings::NoFindingsCache;
 use super::recorder::Recorder;
 use super::shares::Share;
 use super::slice::Slice;
-use super::walk::{self, Visitor};
+use super::walk::{self, BodyLine, Visitor};
 use super::{Detection, Evidence, Place};
 use crate::codec::tree::{Token, Value};
 use crate::codec::{Decoding, Escape, encodings};
@@ -120,9 +120,10 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
         self.pass.recorder.is_in_description = false;
     }
 
-    fn armoured_lines(&mut self, text: &str, lines: &[Value]) -> bool {
+    fn armoured_lines(&mut self, text: &str, lines: &[BodyLine]) -> bool {
         let mut is_key = false;
-        let lines = Vec::from_iter(lines.iter().map(|&line| self.slice(line, line.token(), false)));
+        let slice_of = |line: &BodyLine| self.slice(line.element, line.element.token(), false).sub(line.span.clone());
+        let lines = Vec::from_iter(lines.iter().map(slice_of));
         extract::candidates(text, self.pass.rules, self.pass.keys, &mut |candidate| {
             let Candidate::PrivateKey { rule, lines: body, .. } = candidate else { return false };
             self.pass.recorder.add_key(&lines, &body, rule.kind());

@@ -25,7 +25,7 @@ mod walk;
 pub use self::claims::deciding_rule;
 pub use self::classify::{
     SHORTEST_TRACED, TraceScope, Tracing, is_distinctive, is_file_name, is_plain_text, is_setting_by_value,
-    looks_like_a_key, may_be_a_pin, words_in,
+    looks_like_a_key, words_in,
 };
 pub use self::detection::{Detection, Evidence, Hit, Place, Reading, ReadingId};
 pub use self::extract::documents::parse as parse_nested_document;

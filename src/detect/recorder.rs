@@ -44,8 +44,7 @@ impl<'a> Recorder<'a> {
     pub fn add_key(&mut self, slices: &[Slice], lines: &[&str], kind: FindingKind) {
         let secret = self.found.secrets.add(&lines.concat(), kind, Evidence::Content);
         self.found.secrets.set_lines(secret, lines);
-        let filled = slices.iter().filter(|slice| !slice.text.is_empty());
-        self.found.hits.extend(filled.map(|slice| slice.hit(secret, kind, Evidence::Content)));
+        self.found.hits.extend(slices.iter().map(|slice| slice.hit(secret, kind, Evidence::Content)));
     }
 
     /// Records `slice` as a value that is rewritten whole. The hits from `first_inner` on lie inside it.

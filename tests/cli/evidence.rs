@@ -235,13 +235,17 @@ fn armoured(label: &str) -> Vec<String> {
 fn a_private_key_written_as_a_list_of_lines_is_one_secret() {
     let (mut key, certificate) = (armoured("RSA PRIVATE KEY"), armoured("CERTIFICATE"));
     // A real key starts so, and is known by that even without its armour.
-    key[1].insert_str(0, "MIIEowIBAAKCAQEA");
+    key[1].replace_range(..16, "MIIEowIBAAKCAQEA");
+    let each = |form: &str| Vec::from_iter(key.iter().map(|line| form.replace("LINE", line)));
     let stored = |document: Value| {
         resource("aws_secretsmanager_secret_version", "main", json!({"secret_string": document.to_string()}))
     };
     for resource in [
         widget(json!({"lines": key})),
         marked(widget(json!({"lines": key})), "lines"),
+        marked(widget(json!({"lines": each("  LINE\r\n")})), "lines"),
+        widget(json!({"inline": each("echo \"LINE\" >> key.pem")})),
+        widget(json!({"lines": key[..5]})),
         widget(json!({"lines": key, "copy": key.join("\n")})),
         with_body(json!({"lines": key}).to_string()),
         stored(json!({"sso.key": key, "sso.certificate": certificate, "url": "https://example.com/a%20b"})),
@@ -252,7 +256,16 @@ fn a_private_key_written_as_a_list_of_lines_is_one_secret() {
         key[1..5].iter().for_each(|line| assert_hidden(&copy, line));
         piped("scan", copy, 0);
     }
+    assert_found(HEX_KEY, [widget(json!({"inline": each(&format!("echo 'LINE' | sshpass -p {HEX_KEY} ssh web"))}))]);
     piped("scan", state(&[stored(json!({"sso": certificate}))]), 0);
-    let around_a_password = [&certificate[..2], &[format!("{KEY}!")], &certificate[2..]].concat();
-    piped("scan", state(&[stored(json!({"sso": around_a_password}))]), 1);
+    for at in [0, 2, certificate.len()] {
+        let around_a_token = [&certificate[..at], &[KEY.to_owned()], &certificate[at..]].concat();
+        piped("scan", state(&[marked(widget(json!({"lines": around_a_token})), "lines")]), 1);
+    }
+}
+
+#[test]
+fn a_password_that_a_person_chose_in_a_map_of_logins() {
+    assert_found("Tiger_lamp_8273", [widget(json!({"db_passwords": {"alice": "Tiger_lamp_8273"}}))]);
+    assert_found("Winter2024!", [widget(json!({"credentials": {"alice": "Winter2024!"}}))]);
 }

@@ -179,6 +179,7 @@ fn a_variable_with_a_neutral_name_is_judged_by_its_value() {
         ("var.extra", json!("westeurope"), false),
         ("var.extra", json!("swordfish"), true),
         ("var.extra", json!(48_291_736), true),
+        ("var.extra", json!("4821"), true),
         ("var.extra", json!({"log_level": "verbose", "retries": 3, "tls": true}), false),
         ("var.extra", json!({"log_level": "verbose", "phrase": "swordfish"}), true),
         ("var.extra", json!({"app_user": "k3j4h5g6f7d8"}), true),

@@ -63,7 +63,8 @@ pub fn with_name_of_map(context: Context, text: &str, names: &Vocabulary) -> Con
         Shape::Random if context.name == NameClass::Benign => mixes_cases(text) && !is_compound_name(text),
         Shape::Random => looks_generated(text),
         Shape::Words if context.name > NameClass::Benign => {
-            text.contains(char::is_numeric) && text.chars().all(char::is_alphanumeric)
+            // Names and settings have separators too, but are written in one case.
+            text.contains(char::is_numeric) && (text.chars().all(char::is_alphanumeric) || mixes_cases(text))
         }
         _ => false,
     };

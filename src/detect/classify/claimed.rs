@@ -24,8 +24,11 @@ const LONGEST_GENERATED_REFERENCE: usize = 32;
 
 /// Rates a number or a boolean.
 pub fn claimed_scalar(context: Context, text: &str) -> Rating {
-    let is_pin = text.len() >= SHORTEST_PIN && text.bytes().all(|byte| byte.is_ascii_digit());
-    Rating::secret_if(is_pin && context.name >= NameClass::Credential)
+    Rating::secret_if(may_be_a_pin(text) && context.name >= NameClass::Credential)
+}
+
+pub fn may_be_a_pin(text: &str) -> bool {
+    text.len() >= SHORTEST_PIN && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Rates a string, after the search inside it came to `contents`.

@@ -1,5 +1,6 @@
 //! The known parts of a value that a plan does not know as a whole: its literals, and the variables that it reads.
 
+use super::claimed::may_be_a_pin;
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, shape_of};
 use crate::rules::names::{NameClass, Vocabulary};
@@ -59,11 +60,6 @@ pub fn is_setting_by_value(text: &str, names: &Vocabulary) -> bool {
     }
 }
 
-/// True for a whole number that is too large for a port.
-pub fn may_be_a_pin(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) && text.parse::<u16>().is_err()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -75,7 +71,7 @@ mod tests {
         for text in [
             "",
             "true",
-            "5432",
+            "443",
             "10.0.0.0/16",
             "staging",
             "westeurope",
@@ -87,7 +83,7 @@ mod tests {
         for text in [
             "swordfish",
             "northwind1",
-            "48291736",
+            "4829",
             "$swordfish",
             "https://app:swordfish@example.com",
             "https://example.com/qWzRtYpLkJhGfDsA",

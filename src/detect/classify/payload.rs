@@ -34,7 +34,7 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
     let is_secret = match shape {
         Shape::Location => has_token_in_path(text) || (in_store && name == NameClass::Password && !text.contains('/')),
         Shape::Random if in_store => text.len() >= SHORTEST_RANDOM_IN_STORE,
-        Shape::Random => text.len() >= SHORTEST_RANDOM && looks_generated(text),
+        Shape::Random => (text.len() >= SHORTEST_RANDOM && looks_generated(text)) || is_like_a_chosen_password(text),
         Shape::Uuid => in_store && name >= NameClass::Neutral,
         Shape::Number => name >= NameClass::Credential,
         Shape::Words => in_store && name >= NameClass::Token,
@@ -88,7 +88,8 @@ mod tests {
         let webhook = "https://hooks.example.com/in/qWzRtYpLkJhGfDsA";
         for (name, text, in_marked_map, in_store) in [
             (Neutral, "qWzRtYpLkJhGfDsA", Secret, Secret),
-            (Neutral, "q7!Zx#2k", Harmless, Secret),
+            (Neutral, "q7!Zx#2k", Secret, Secret),
+            (Neutral, "q7Zx2kLw", Harmless, Secret),
             (Neutral, "q7!Zx#2", Harmless, Weak),
             (Neutral, "hunter2", Harmless, Weak),
             (Neutral, "production", Harmless, Harmless),

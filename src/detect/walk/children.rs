@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::armour;
 use super::siblings::Siblings;
 use crate::codec::tree::{NodeId, Tree, Value, ValueKind};
 use crate::detect::classify::{is_like_a_digest, is_like_a_digest_in_base64};
@@ -168,7 +169,11 @@ fn is_in_list_of_digests(item: Value, keys: &KeyCache) -> bool {
 #[inline]
 pub fn item(item: Value, previous: Option<Value>, keys: &KeyCache) -> Child {
     let previous = previous.filter(|previous| previous.kind() == ValueKind::String).map_or("", Value::raw);
-    if previous.starts_with('-') && !previous.contains('=') && !item.raw().starts_with('-') {
+    if !item.is_container() && armour::is_boundary(item.raw()) {
+        return Child::ArmouredLine;
+    }
+    let follows_option = previous.starts_with('-') && !previous.starts_with("---") && !previous.contains('=');
+    if follows_option && !item.raw().starts_with('-') {
         if keys.names.user_options.contains(previous) && item.raw().contains(':') {
             return Child::Login(LoginForm::UserAndPassword);
         }

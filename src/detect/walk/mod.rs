@@ -7,6 +7,7 @@ mod siblings;
 use std::ops::Range;
 
 use self::armour::ArmouredLines;
+pub use self::armour::BodyLine;
 use self::children::{Members, Region};
 pub use self::siblings::MOST_SEARCHED;
 use super::claims::{self, Claim, ClaimedValue};
@@ -30,7 +31,7 @@ pub trait Visitor {
     fn description(&mut self, value: Value);
 
     /// A list's elements that together are `text`, which is in PEM's armour. Returns true for a private key.
-    fn armoured_lines(&mut self, text: &str, lines: &[Value]) -> bool;
+    fn armoured_lines(&mut self, text: &str, lines: &[BodyLine]) -> bool;
 
     /// A number or a boolean with a binding claim. Other numbers and booleans are not visited.
     fn scalar(&mut self, value: Value, context: Context);
@@ -114,25 +115,26 @@ impl<'a> Walk<'a> {
 
     fn items(&mut self, list: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {
         let mut previous = None;
-        let mut judged_until = 0;
+        let mut judged_lines = Vec::new();
         let mut items = list.children();
         while let Some(item) = items.next().filter(|item| item.id < self.nodes.end) {
-            if let Some(armoured) = ArmouredLines::starting_at(item, items.clone()) {
-                let lines = Vec::from_iter(armoured.body().iter().copied().filter(|&line| self.is_in_share(line)));
-                if visitor.armoured_lines(&armoured.text(), &lines) || armoured.is_harmless(&self.rules.names) {
-                    judged_until = armoured.end();
-                }
+            if let Some(block) = ArmouredLines::starting_at(item, items.clone()) {
+                judged_lines = self.armoured_lines(&block, visitor);
             }
             if self.is_in_share(item) {
-                let child = if item.id < judged_until {
-                    Child::ArmouredLine
-                } else {
-                    children::item(item, previous, self.keys)
-                };
+                let is_judged = judged_lines.binary_search(&item.id).is_ok();
+                let child = if is_judged { Child::ArmouredLine } else { children::item(item, previous, self.keys) };
                 self.enter(item, region, context.of_child(child), visitor);
             }
             previous = Some(item);
         }
+    }
+
+    /// Returns the elements that need no rating of their own.
+    fn armoured_lines(&self, block: &ArmouredLines, visitor: &mut impl Visitor) -> Vec<NodeId> {
+        let in_share = Vec::from_iter(block.body.iter().filter(|line| self.is_in_share(line.element)).cloned());
+        let is_key = visitor.armoured_lines(&block.text(), &in_share);
+        if is_key || block.is_harmless(&self.rules.names) { block.bare_lines() } else { Vec::new() }
     }
 
     fn members(&mut self, map: Value, region: Region<'a>, context: Context, visitor: &mut impl Visitor) {

@@ -7,7 +7,7 @@ use super::pending::PendingSecret;
 use super::text_labels::is_secret_name;
 use super::unknown_arguments;
 use crate::codec::tree::{NodeId, Step, Value};
-use crate::detect::{is_file_name, is_plain_text, is_setting_by_value, may_be_a_pin};
+use crate::detect::{is_file_name, is_plain_text, is_setting_by_value};
 use crate::document::{Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
@@ -15,6 +15,9 @@ use crate::plan::planned_change::PlannedChange;
 use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
 use crate::rules::names::NameClass;
 use crate::rules::{Rules, Severity};
+
+/// A larger number may be a PIN.
+const HIGHEST_PORT: u64 = u16::MAX as u64;
 
 /// Lowers each such value. If a secret goes into one after all, `arrivals` raises it again.
 pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut [PendingSecret]) {
@@ -155,7 +158,7 @@ impl ReadJudge for SettingsJudge<'_> {
             }
             // Its author calls it secret, so only what a resource makes up is still judged by its name.
             Term::Marked(inner) => !is_reference_to_resource(inner),
-            Term::Literal(value) => value.is_number() && may_be_a_pin(&value.to_string()),
+            Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
             // A function such as `uuid`, which reads nothing, may make up a secret.
             Term::Computed(inputs) => inputs.is_empty() || puts_value_before_at_sign(inputs),
