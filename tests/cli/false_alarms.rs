@@ -605,3 +605,20 @@ fn a_letter_or_a_dummy_where_no_service_takes_it_as_a_password() {
     ]);
     piped("scan", state(&[database("main", "fake_pass")]), 1);
 }
+
+#[test]
+fn a_host_or_a_file_in_the_path_of_a_marked_url() {
+    let marked_url = |path: &str| marked(widget(json!({"url": format!("https://example.com/{path}")})), "url");
+    assert_quiet(["shop-dashboard.d3k2j9x7q1m4z.example.com", "agent-1.22.3-x86_64.tar.gz"].map(marked_url));
+    for path in [format!("{MD5}.v1.json"), "5d0c7a1e-93b4-4f68-a2d7-1c8e6b3f9042.tar.gz".into()] {
+        piped("scan", state(&[marked_url(&path)]), 1);
+    }
+}
+
+#[test]
+fn a_pass_of_windows_setup() {
+    assert_quiet([
+        widget(json!({"additional_unattend_config": [{"pass": "oobeSystem"}]})),
+        with_body("pass = \"oobeSystem\""),
+    ]);
+}

@@ -34,6 +34,7 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("host", "CLUSTER.kube_config[0].host", false),
         ("authority", "CLUSTER.kube_config.0.cluster_ca_certificate", false),
         ("main", "CLUSTER.id", false),
+        ("login_server", "acme_widget.main.phrase", false),
         ("main", "acme_widget.main[*].public_ip", false),
         ("host", "CLUSTER.kube_config[0].password", true),
         ("host", "CLUSTER.kube_config[0]", true),

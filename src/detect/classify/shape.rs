@@ -242,9 +242,20 @@ pub fn has_token_in_path(url: &str) -> bool {
     let is_email = |segment: &str| {
         segment.split_once("%40").or(segment.split_once('@')).is_some_and(|(_, host)| host.contains('.'))
     };
-    path.split(['/', '?', '&', '=']).filter(|segment| !is_email(segment)).any(|segment| {
+    path.split(['/', '?', '&', '=']).filter(|segment| !is_email(segment) && !is_dotted_name(segment)).any(|segment| {
         segment.len() >= SHORTEST_TOKEN_IN_PATH && looks_generated(segment) && !is_uuid(segment) && !is_words(segment)
     })
+}
+
+/// True for the name of a host or a file, such as `app.d3k2j9x7q1m4z.example.com` or `agent-1.2.3-x86_64.tar.gz`.
+fn is_dotted_name(segment: &str) -> bool {
+    let ends_in_letters =
+        segment.rsplit('.').next().is_some_and(|last| last.bytes().all(|byte| byte.is_ascii_lowercase()));
+    segment.matches('.').count() >= 2
+        && ends_in_letters
+        && !segment.contains(char::is_uppercase)
+        && !is_uuid(segment.split('.').next().unwrap_or_default())
+        && segment.split(['.', '-', '_']).all(|run| run.len() < SHORTEST_TOKEN_IN_PATH)
 }
 
 #[cfg(test)]

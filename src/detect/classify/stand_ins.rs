@@ -87,14 +87,15 @@ pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
 
 /// True for plain words that ask to be replaced, such as `your-password-here` or `CHANGE_ME`.
 pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
-    let mut words = text.split(['-', '_', ' ']);
+    const SEPARATORS: [char; 4] = ['-', '_', ' ', '.'];
+    let mut words = text.split(SEPARATORS);
     let asks =
         |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(word.to_ascii_lowercase().as_str()));
     let starts_with_phrase = || {
-        let spaced = text.to_ascii_lowercase().replace(['-', '_'], " ");
+        let spaced = text.to_ascii_lowercase().replace(SEPARATORS, " ");
         names.placeholder_starts.iter().any(|start| spaced.starts_with(start))
     };
-    text.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_ ".contains(&byte))
+    text.chars().all(|character| character.is_ascii_alphabetic() || SEPARATORS.contains(&character))
         && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
 }
 
@@ -184,7 +185,7 @@ mod tests {
         );
         assert_tells(
             |text| is_placeholder(text, names),
-            "CHANGE_ME¦db-password-here¦TO_BE_SET",
+            "CHANGE_ME¦db-password-here¦TO_BE_SET¦your.password",
             "changeme¦your-Pass-2031",
         );
         assert_tells(
