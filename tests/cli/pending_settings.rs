@@ -24,7 +24,7 @@ fn sensitive_output(name: &str, expression: &str) -> PlanFile {
     const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
     let change = [&[1 << 3, CREATE], &dynamic(2, &json!(UNKNOWN))[..]].concat();
     let source = format!("output \"{name}\" {{\n  value = {expression}\n  sensitive = true\n}}\n");
-    let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  port = 443\n  endpoint = local.target\n}\n";
+    let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  port = 443\n  endpoint = local.target\n  ingress {\n    host = local.target\n  }\n}\n";
     PlanFile::of(&(source + hook)).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
 }
 
@@ -55,6 +55,10 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "\"${CLUSTER.id}:${each.key}\"", true),
         ("main", "terraform_data.main.output.endpoint", true),
         ("main", "acme_hook.main.endpoint", true),
+        ("main", "acme_hook.main.ingress[0].fqdn", false),
+        ("main", "acme_hook.main.ingress[0].host", true),
+        ("main", "acme_hook.main.ingress[0].phrase", true),
+        ("main", "terraform_data.main.output[0].endpoint", true),
         ("main", "[acme_hook.main.name, acme_hook.main.arn]", false),
         ("main", "\"${CLUSTER.id} ABCD-1234-EFGH-5678\"", true),
         ("main", "jsonencode({ id = CLUSTER.id, pin = 48291736 })", true),
@@ -208,4 +212,35 @@ fn a_kubeconfig_that_runs_a_program_to_log_in() {
         );
         assert_eq!(fails(sensitive_output("kubeconfig", &kubeconfig), "output.kubeconfig"), expected, "{kubeconfig}");
     }
+}
+
+#[test]
+fn a_mark_on_a_block_also_covers_references_and_what_the_provider_fills_in() {
+    const ADDRESS: &str = "acme_service.main";
+    let reference = "secret_key_ref {\n secret = acme_widget.main.phrase\n }";
+    for (written, planned, expected) in [
+        ("name = \"data\"", json!({"size_gb": UNKNOWN}), false),
+        ("name = \"data\"", json!({"password": UNKNOWN}), true),
+        ("size_gb = acme_widget.main.phrase", json!({"size_gb": UNKNOWN}), true),
+        ("inner {\n }", json!({"inner": [{"size_gb": UNKNOWN}]}), false),
+        ("inner = acme_widget.main.phrase", json!({"inner": [{"size_gb": UNKNOWN}]}), true),
+        (reference, json!({"secret_key_ref": [{"secret": UNKNOWN}]}), false),
+        ("value_from {\n }", json!({"value_from": [{"password": UNKNOWN}]}), true),
+        ("secret = acme_widget.main.phrase", json!({"secret": UNKNOWN}), true),
+    ] {
+        let plain = format!("part {{\n {written}\n }}");
+        let dynamic = format!("dynamic \"part\" {{\n for_each = var.parts\n content {{\n {written}\n }}\n }}");
+        for block in [plain, dynamic] {
+            let change = resource_change(ADDRESS, CREATE, &[json!({"part": [planned]})], &path(4, "part"));
+            let plan = PlanFile::of(&format!("resource \"acme_service\" \"main\" {{\n {block}\n}}\n")).with(3, change);
+            assert_eq!(fails(plan, ADDRESS), expected, "{block}: {planned}");
+        }
+    }
+}
+
+#[test]
+fn a_public_key_in_a_marked_block() {
+    let after = json!({"admin_ssh_key": [{"public_key": UNKNOWN}]});
+    let change = resource_change(MACHINE, CREATE, &[after], &path(4, "admin_ssh_key"));
+    assert!(!fails(PlanFile::of("").with(3, change), MACHINE));
 }

@@ -1,7 +1,7 @@
 //! A value that Terraform marks, or that a rule or a schema names.
 
 use super::by_name::is_secret_by_name;
-use super::machine_forms::is_address_or_id;
+use super::machine_forms::{is_address_or_id, is_cloudformation_name};
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
@@ -142,7 +142,12 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         Shape::Random if !context.claim.schema && is_like_a_chosen_password(text) => true,
         // A store's entry that is named as a setting may be a tag, a channel or a list of ids.
         Shape::Random if name == NameClass::Benign && is_stores_entry && has_no_key(text) => false,
-        Shape::Random if name == NameClass::Benign && (is_like_an_id(text) || is_compound_name(text)) => has_rule,
+        Shape::Random
+            if name == NameClass::Benign
+                && (is_like_an_id(text) || is_compound_name(text) || is_cloudformation_name(text)) =>
+        {
+            has_rule
+        }
         Shape::Random if name == NameClass::Topic && is_like_an_id(text) && starts_with_a_word(text) => has_rule,
         Shape::Random if name <= NameClass::Topic && is_like_a_title(text) => has_rule,
         // A command or a list of names looks random as a whole.
@@ -271,6 +276,8 @@ mod tests {
             (MARK, Benign, "clusterUser_rg-shop01-staging-2_cluster-shop01-staging-2", Harmless),
             (MARK, Neutral, "clusterUser_rg-shop01-staging-2_cluster-shop01-staging-2", Secret),
             (MARK, Benign, "clusterUser_staging-cluster-q8Zr2LxV7mKd", Secret),
+            (MARK, Benign, "shop-Balancer-1Q7ZRT4YPLK2J", Harmless),
+            (MARK, Neutral, "shop-Balancer-1Q7ZRT4YPLK2J", Secret),
             (MARK, Benign, "Q7ZRT-4YPLK-2JHGF-DSA9X", Secret),
             (MARK, NameClass::Topic, "project-4f1c0d9b-e2a8-4c7f-9b1", Harmless),
             (MARK, NameClass::Topic, "q7zx2k-4f1c0d9b-e2a84c", Secret),

@@ -75,3 +75,13 @@ fn is_git_remote(text: &str) -> bool {
     remote
         .is_some_and(|(host, path)| host.contains('.') && path.ends_with(".git") && !text.contains(char::is_whitespace))
 }
+
+/// True for `shop-Balancer-1Q7ZRT4YPLK2J`. CloudFormation joins the stack's name, the resource's and a random suffix.
+pub fn is_cloudformation_name(text: &str) -> bool {
+    const SUFFIX_LENGTHS: [usize; 2] = [12, 13];
+    let Some((names, suffix)) = text.rsplit_once('-') else { return false };
+    SUFFIX_LENGTHS.contains(&suffix.len())
+        && suffix.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+        && names.contains('-')
+        && names.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
+}

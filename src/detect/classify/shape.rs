@@ -55,6 +55,7 @@ const BRACKETS: [[&str; 2]; 10] = [
     ["@", "@"],
 ];
 const EMPTY_VALUES: [&str; 5] = ["{}", "[]", "\"\"", "''", "%s"];
+const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 const MASK_CHARACTERS: &str = "*xX.-_#•";
 const PATH_ROOTS: [&str; 5] = ["/", "./", "../", "~/", "\\\\"];
 
@@ -115,6 +116,7 @@ fn is_setting(text: &str, head: &str, names: &Vocabulary) -> bool {
         || is_keyword_and_word
         || text.chars().next().is_none_or(is_mask)
         || EMPTY_VALUES.contains(&text)
+        || text == NIL_UUID
         || is_masked(text)
         || is_struck_out(text, names)
 }
@@ -266,7 +268,10 @@ mod tests {
     fn tells_shapes_apart() {
         let names = crate::detect::classify::vocabulary();
         for (shape, examples) in [
-            (Setting, "true|None|*REDACTED*|removed_password|********|TFSCRUB_REDACTED"),
+            (
+                Setting,
+                "true|None|*REDACTED*|removed_password|00000000-0000-0000-0000-000000000000|********|TFSCRUB_REDACTED",
+            ),
             (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|2024-01-02 03:04:05.678 +0000 UTC|v1.2.3|^9.0.2|30s"),
             (
                 Reference,

@@ -46,7 +46,8 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
                     || is_switched_off(changes, object, &change, &steps)
             };
             let is_harmless = || {
-                (claim.rule.is_none() && rules.names.is_harmless(name))
+                (claim.rule.is_none()
+                    && (rules.names.is_harmless(name) || is_in_reference(&steps, claim, &rules.names)))
                     || is_stored_setting(&change, &steps, claim.rule, &rules.names)
             };
             if claim.is_dismissed() || is_harmless() || stays_unset() {
@@ -69,6 +70,13 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
         }
     }
     pending
+}
+
+/// True for what only a mark speaks for, in a block such as `secret_key_ref`, which says where a secret is.
+fn is_in_reference(steps: &[Step], claim: Claim, names: &Vocabulary) -> bool {
+    let mut keys = steps.iter().filter_map(Step::key).rev();
+    let may_name_a_secret = keys.next().is_some_and(|name| names.classify(name) <= NameClass::Token);
+    !claim.schema && may_name_a_secret && keys.any(|key| matches!(names.role(key), KeyRole::Indirect))
 }
 
 /// True for a marked value, a start-up script or a store's entry that is not named as a secret.
@@ -143,6 +151,8 @@ fn claim_on(object: &Object, change: &PlannedChange, steps: &[Step], rules: &'st
     if rule.is_some_and(|rule| rule.severity == Severity::None) && (schema || !marked) {
         return None;
     }
+    // Where a mark overrules a rule, the value is judged as any other marked one.
+    let rule = rule.filter(|rule| rule.severity != Severity::None || rule.generated);
     // A general-purpose value, such as a parameter, is a secret if its name says so, whatever its rule's severity.
     let has_secret_name = |rule: &Rule| {
         let name = rule.named_by.as_deref().and_then(sibling).and_then(Value::string);

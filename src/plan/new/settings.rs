@@ -13,7 +13,7 @@ use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
 use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
-use crate::rules::names::NameClass;
+use crate::rules::names::{KeyRole, NameClass};
 use crate::rules::{Rules, Severity};
 
 /// A larger number may be a PIN.
@@ -48,7 +48,12 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
                 let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
                 let is_script =
                     value.steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
-                let is_harmless = made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
+                // A mark on a block also covers what the provider fills in there, such as the size of a disk.
+                let keys = Vec::from_iter(value.steps.iter().filter_map(Step::key));
+                let is_filled_in = change.is_marked(&value.steps[..value.steps.len().saturating_sub(1)])
+                    && unknown_arguments::is_left_to_provider(block, &keys);
+                let is_harmless =
+                    is_filled_in || made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
                 if is_harmless && !follower.is_exhausted() {
                     secret.kind.severity = Severity::Low;
                 }
@@ -65,8 +70,7 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
     if path.last().and_then(Selector::text).is_none() {
         return false;
     }
-    let is_index = |key: &&str| key.bytes().all(|byte| byte.is_ascii_digit());
-    let keys: Vec<_> = path.iter().filter_map(Selector::text).filter(|key| !is_index(key)).collect();
+    let keys = keys_of(path);
     let Some(last) = keys.last() else { return false };
     let profile = rules.profile(type_name);
     match profile.rules.iter().find(|rule| rule.attributes.0.iter().any(|pattern| covers(pattern, &keys))) {
@@ -77,10 +81,24 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
             // What lies deeper may be any value of the author's, as in the `output` of `terraform_data`.
-            keys.len() == 1 && rules.names.is_harmless(last)
+            let is_in_block = path.get(1).is_some_and(|step| step.text().is_none_or(is_index))
+                && !matches!(rules.names.role(keys[0]), KeyRole::Result);
+            if keys.len() == 1 {
+                rules.names.is_harmless(last)
+            } else {
+                is_in_block && rules.names.names_a_setting(last)
+            }
         }
         _ => rules.names.names_a_setting(last),
     }
+}
+
+fn keys_of(path: &[Selector]) -> Vec<&str> {
+    path.iter().filter_map(Selector::text).filter(|key| !is_index(key)).collect()
+}
+
+fn is_index(key: &str) -> bool {
+    key.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// What a value is made of, from the least suspect up.
@@ -125,8 +143,11 @@ impl SettingsJudge<'_> {
     /// An `endpoint` that the provider makes up is an address, while one that the author writes may have a login in it.
     fn is_written_by_author(&self, address: &str, demand: &Demand) -> bool {
         let attribute = demand.path.first().or(demand.later_pick.as_ref()).and_then(Selector::text);
-        let is_written =
-            |name| self.configuration.block_of(address).is_some_and(|block| block.argument(name).is_some());
+        let is_written = |name| {
+            self.configuration.block_of(address).is_some_and(|block| {
+                block.argument(name).is_some() && !unknown_arguments::is_left_to_provider(block, &keys_of(&demand.path))
+            })
+        };
         let is_plain = |name: &str| self.rules.names.plain_arguments.iter().any(|ending| name.ends_with(ending));
         attribute.is_some_and(|name| !is_plain(name) && is_written(name))
     }

@@ -70,6 +70,17 @@ pub fn in_named_block<'c>(block: ScopedBlock<'c>, change: &PlannedChange, steps:
     Some(terms.map(|term| Read::of(argument.inner(term), Demand::default())).collect())
 }
 
+/// True if `keys` lead into nested blocks that are written out, and none of those sets the argument.
+pub fn is_left_to_provider(block: ScopedBlock, keys: &[&str]) -> bool {
+    fn is_left_out(term: &Term, keys: &[&str]) -> bool {
+        let (Term::Blocks(blocks), [key, rest @ ..]) = (term, keys) else { return false };
+        blocks.iter().filter_map(|block| block.get(*key)).all(|inner| is_left_out(inner, rest))
+    }
+    let [first, rest @ ..] = keys else { return false };
+    !block.module.configuration.has_unread_blocks()
+        && block.argument(first).is_some_and(|written| is_left_out(written.term, rest))
+}
+
 struct Descent<'c> {
     terms: Vec<ScopedTerm<'c>>,
     keys_left: usize,
