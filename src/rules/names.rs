@@ -105,7 +105,6 @@ pub struct Vocabulary {
     pub cloud_id_prefixes: Words,
     pub script_keys: Words,
     pub digest_keys: Words,
-    pub digest_maps: Words,
     pub digest_types: FxHashMap<String, Words>,
     pub entry_name_keys: Words,
     secret_name_markers: Vec<String>,

@@ -624,9 +624,6 @@ fn a_pass_of_windows_setup() {
 }
 
 #[test]
-fn a_marked_md5_among_triggers_unless_its_name_says_more() {
-    let trigger = |name: &str| marked(resource("null_resource", "main", json!({"triggers": {name: MD5}})), "triggers");
-    assert_quiet([trigger("env_content")]);
-    piped("scan", state(&[trigger("api_key")]), 1);
-    assert_hidden(&piped("redact", state(&[trigger("env_content")]), 0).stdout, MD5);
+fn a_marked_trigger_that_looks_like_an_md5_may_be_a_key() {
+    piped("scan", state(&[marked(resource("null_resource", "main", json!({"triggers": {"dd": MD5}})), "triggers")]), 1);
 }

@@ -96,6 +96,7 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
         names.placeholder_starts.iter().any(|start| spaced.starts_with(start))
     };
     text.chars().all(|character| character.is_ascii_alphabetic() || SEPARATORS.contains(&character))
+        && text.matches('.').count() <= 1
         && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
 }
 
@@ -186,7 +187,7 @@ mod tests {
         assert_tells(
             |text| is_placeholder(text, names),
             "CHANGE_ME¦db-password-here¦TO_BE_SET¦your.password",
-            "changeme¦your-Pass-2031",
+            "changeme¦your-Pass-2031¦your.secret.garden",
         );
         assert_tells(
             |text| is_label(text, names),

@@ -116,9 +116,6 @@ impl<'a> Members<'a> {
             KeyRole::Other if meaning.class > NameClass::Token && siblings.is_part_of_reference(key) => {
                 Child::Attribute { name: NameClass::Token }
             }
-            KeyRole::Other if meaning.class <= NameClass::Neutral && is_trigger_digest(member, siblings) => {
-                Child::StoredDigest
-            }
             KeyRole::Other if is_stored_digest(member, key, siblings) => Child::StoredDigest,
             KeyRole::Other => or_own_name(None),
         }
@@ -160,15 +157,6 @@ fn is_stored_digest(member: Value, key: &str, siblings: Siblings) -> bool {
         return names.digest_keys.contains(key) || is_in_digest_type();
     }
     is_like_a_digest_in_base64(member.raw()) && is_in_digest_type()
-}
-
-/// True for the MD5 or the SHA of a script or a file, by which a resource notices that it changed.
-fn is_trigger_digest(member: Value, siblings: Siblings) -> bool {
-    const MD5_LENGTH: usize = 32;
-    let is_md5 = |text: &str| text.len() == MD5_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    !member.is_container()
-        && (is_md5(member.raw()) || is_like_a_digest(member.raw()))
-        && siblings.keys.names.digest_maps.contains(&*siblings.map.key())
 }
 
 fn is_in_list_of_digests(item: Value, keys: &KeyCache) -> bool {
