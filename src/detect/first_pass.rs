@@ -7,7 +7,7 @@ use super::context::{Context, Payload};
 use super::extract::{self, Candidate, Piece, documents, logins};
 use super::key_cache::KeyCache;
 use super::no_findings::NoFindingsCache;
-use super::recorder::Recorder;
+use super::recorder::{Explanation, Recorder};
 use super::shares::Share;
 use super::slice::Slice;
 use super::walk::{self, BodyLine, Visitor};
@@ -115,9 +115,9 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
 
     fn description(&mut self, value: Value) {
         let raw = self.slice(value, value.token(), false);
-        self.pass.recorder.is_in_description = true;
+        self.pass.recorder.explanation = Some(Explanation::Description);
         self.pass.unescaped(raw, value.token().escape, |pass, text| _ = pass.look_inside(text, Context::NEUTRAL));
-        self.pass.recorder.is_in_description = false;
+        self.pass.recorder.explanation = None;
     }
 
     fn armoured_lines(&mut self, text: &str, lines: &[BodyLine]) -> bool {
@@ -147,7 +147,7 @@ impl Visitor for TreeVisitor<'_, '_, '_> {
         let first_hit = self.pass.recorder.hits().len();
         let first_weak_hit = self.pass.weak_hits.len();
         visit(self);
-        let has_secret = self.pass.recorder.hits()[first_hit..].iter().any(|hit| hit.kind.severity.is_secret());
+        let has_secret = self.pass.recorder.has_secret_from(first_hit);
         for weak in self.pass.weak_hits.drain(first_weak_hit..) {
             if !has_secret {
                 self.pass.recorder.set_kind(weak.index, weak.kind);
@@ -218,7 +218,7 @@ impl FirstPass<'_> {
         }
         let contents = Contents {
             is_document,
-            has_hit: self.recorder.hits().len() > first_hit,
+            has_hit: self.recorder.has_secret_from(first_hit),
             has_weak_value: (1..=MOST_WEAK_VALUES).contains(&(self.weak_nested_values - weak_before)),
         };
         if context.claim.is_binding() {
@@ -395,6 +395,10 @@ impl FirstPass<'_> {
     fn candidate(&mut self, text: Slice, candidate: Candidate) -> bool {
         let names = &self.rules.names;
         let first_hit = self.recorder.hits().len();
+        let outer_explanation = self.recorder.explanation;
+        if outer_explanation.is_none() && classify::is_in_comment(&text.text[..candidate.start()]) {
+            self.recorder.explanation = Some(Explanation::Comment);
+        }
         match candidate {
             Candidate::UrlPassword { span } => {
                 self.unescaped(text.sub(span), Some(Escape::Percent), |pass, password| {
@@ -418,6 +422,7 @@ impl FirstPass<'_> {
                 self.recorder.add_key(&[text.sub(span)], &lines, rule.kind())
             }
         }
+        self.recorder.explanation = outer_explanation;
         self.recorder.hits().len() > first_hit
     }
 }

@@ -1,6 +1,6 @@
 //! Adds hits and readings to a detection, and keeps all that is decoded within the expansion limit.
 
-use super::classify::{Backing, Rating, is_like_an_example};
+use super::classify::{Backing, Rating, is_like_a_sample, is_like_an_example};
 use super::slice::Slice;
 use super::{Detection, Evidence, Hit, Reading, ReadingId};
 use crate::codec::Decoding;
@@ -11,17 +11,29 @@ pub struct Recorder<'a> {
     found: &'a mut Detection,
     /// How many more bytes may be decoded.
     budget: usize,
-    /// A variable's description shows how to set it, so words that only a name points to there are an example.
-    pub is_in_description: bool,
+    /// Set while text is searched that explains a setting, rather than making one.
+    pub explanation: Option<Explanation>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Explanation {
+    /// A variable's description shows how to set it.
+    Description,
+    Comment,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(found: &'a mut Detection, budget: usize) -> Self {
-        Self { found, budget, is_in_description: false }
+        Self { found, budget, explanation: None }
     }
 
     pub fn hits(&self) -> &[Hit] {
         &self.found.hits
+    }
+
+    /// True if a hit from the one at `first` on is more than `low`.
+    pub fn has_secret_from(&self, first: usize) -> bool {
+        self.found.hits[first..].iter().any(|hit| hit.kind.severity.is_secret())
     }
 
     pub fn readings(&self) -> &[Reading] {
@@ -30,7 +42,11 @@ impl<'a> Recorder<'a> {
 
     /// Records `slice` as a secret.
     pub fn add_hit(&mut self, slice: Slice, kind: FindingKind, evidence: Evidence) -> &mut Hit {
-        let is_example = self.is_in_description && evidence == Evidence::Name && is_like_an_example(slice.text);
+        let is_example = match self.explanation {
+            Some(Explanation::Description) => evidence == Evidence::Name && is_like_an_example(slice.text),
+            Some(Explanation::Comment) => is_like_a_sample(slice.text),
+            None => false,
+        };
         let kind = if is_example { Rating::Harmless.applied_to(kind) } else { kind };
         let secret = self.found.secrets.add(slice.text, kind, evidence);
         if is_example {

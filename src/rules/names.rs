@@ -122,6 +122,7 @@ pub struct Vocabulary {
     pub placeholder_starts: Vec<&'static str>,
     setting_words: Words,
     pub secret_beside: FxHashMap<String, String>,
+    pub id_maps: Vec<&'static str>,
     pub reference_beside: FxHashMap<String, Vec<String>>,
     pub struck_out: Words,
     pub labels: Vec<String>,
@@ -237,7 +238,18 @@ impl Vocabulary {
             return NameClass::Neutral;
         }
         let spaced = self.spaced(name);
-        let words = self.without_filler(&spaced);
+        let class = self.classify_words(&spaced);
+        // What follows `for` says what a value is used for, and not what it is: `client_id_for_secret_store`.
+        let subject = spaced.split_once(" for ").map(|(subject, _)| self.classify_words(subject));
+        match subject {
+            None | Some(NameClass::Topic | NameClass::Neutral) => class,
+            Some(subject) if class >= NameClass::Credential => class.max(subject),
+            Some(subject) => subject,
+        }
+    }
+
+    fn classify_words(&self, spaced: &str) -> NameClass {
+        let words = self.without_filler(spaced);
         let Some((&last, before)) = words.split_last() else { return NameClass::Neutral };
         let ends_in =
             |ending: &&str| ending.rsplit(' ').eq(words.iter().rev().take(ending.split(' ').count()).copied());
@@ -370,15 +382,18 @@ mod tests {
         for (class, examples) in [
             (
                 Password,
-                "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd DB_PSW DB_SENHA",
+                "password --requirepass DBPASS PGPASSWORD adminPassword spring.datasource.password DB_PASS_2 /prod/db/password password_base64 Pwd DB_PSW DB_SENHA password_for_admin_user user_for_db_password",
             ),
             (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base HASH_SALT RECOVERY_CODE"),
             (
                 Token,
-                "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY VAULT_SECRET_ID appRoleSecretId",
+                "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY VAULT_SECRET_ID appRoleSecretId value_for_token",
             ),
             (Key, "STRIPE_KEY encrypt salt COOKIE_SIGNING_MATERIAL"),
-            (Public, "etag content_md5 public_key encrypted_password client_id AWS_ACCESS_KEY_ID password_hash"),
+            (
+                Public,
+                "etag content_md5 public_key encrypted_password client_id AWS_ACCESS_KEY_ID password_hash client_id_for_secret_store",
+            ),
             (Neutral, "key seed prod/valkey/connection"),
             (
                 Benign,

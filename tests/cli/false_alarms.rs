@@ -563,6 +563,66 @@ fn a_programs_default_password_in_a_comment() {
 }
 
 #[test]
+fn a_sample_password_in_a_comment_passes_and_is_still_redacted() {
+    for (line, sample) in [
+        ("# adminPassword: strongphrase", "strongphrase"),
+        ("  #   value: \"Bearer ABCDEabcde12345\"", "ABCDEabcde12345"),
+        ("## for example https://admin:falconwinter@db.example.com", "falconwinter"),
+    ] {
+        let values = format!("replicas: 1\nimage: web\n{line}\n");
+        let input = state(&[marked(with_body(&values), "body")]);
+        piped("scan", &input, 0);
+        piped("scan", state(&[with_body(&values)]), 0);
+        assert!(!piped("redact", state(&[with_body(&values)]), 0).stdout.contains(sample), "{line}");
+        piped("scan", state(&[with_body(&format!("{values}password: {sample}\n"))]), 1);
+    }
+    piped("scan", state(&[with_body("//files/share /mnt cifs username=app,password=falconwinter 0 0\n")]), 1);
+}
+
+#[test]
+fn a_comment_that_documents_a_setting_assigns_nothing() {
+    let input = state(&[with_body("mysql:\n  ## mysql.rootPassword Sets root password\n  rootPassword: \"\"\n")]);
+    assert_eq!(piped("scan -f json", &input, 0).findings(), Vec::<Value>::new());
+    piped("scan", state(&[with_body(&format!("port 6379\n# requirepass {RANDOM} until June\n"))]), 1);
+}
+
+#[test]
+fn scripts_that_pass_a_password_on_without_holding_it() {
+    let bodies = [
+        "vault login token=$VAULT_TOKEN",
+        r#"echo "PGPASSWORD=\$POSTGRES_PASSWORD psql""#,
+        r"echo export DB_PASSWORD=\$(kubectl get secret db)",
+        r#"sed -i "s|^db_password=.*$|db_password=$PASSWORD|" app.conf"#,
+    ];
+    assert_quiet(bodies.map(with_body));
+}
+
+#[test]
+fn ids_that_are_listed_by_name() {
+    let id = |number: usize| format!("0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d{number:04x}");
+    let catalogue = |count: usize, ending: &str| {
+        let entries = (0..count).map(|number| (format!("Service{number}{ending}"), json!(id(number))));
+        Value::Object(entries.chain([("MultiFactorAuth".to_owned(), json!(id(count)))]).collect())
+    };
+    assert_quiet([
+        widget(json!({"app_role_ids": {"DeviceLocalCredential.Read.All": id(1)}})),
+        widget(json!({"published": catalogue(80, "")})),
+        widget(json!({"settings": {"client_id_for_secret_store": id(1)}})),
+        widget(json!({"settings": {"clusterSecretName": "agent", "clusterSecretKey": "cluster"}})),
+    ]);
+    for attributes in [
+        json!({"azure_ids": {"client_secret": id(1)}}),
+        json!({"app_role_ids": {"deploy_token": RANDOM}}),
+        json!({"published": catalogue(5, "")}),
+        json!({"published": catalogue(80, "Token")}),
+        json!({"settings": {"password_for_admin_user": "falconwinter"}}),
+        json!({"settings": {"clusterSecretName": "agent", "clusterSecretKey": RANDOM}}),
+    ] {
+        piped("scan", state(&[widget(attributes)]), 1);
+    }
+}
+
+#[test]
 fn an_escaped_copy_of_a_stored_document_is_not_a_second_credential() {
     let document = json!({"password": "otter"}).to_string();
     let store = resource("vault_kv_secret", "main", json!({"data_json": document}));

@@ -2,6 +2,7 @@
 
 mod by_name;
 mod claimed;
+mod comments;
 mod known_parts;
 mod machine_forms;
 mod payload;
@@ -12,6 +13,7 @@ mod words;
 
 pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_token, with_name_of_map};
 pub use self::claimed::{claimed_scalar, claimed_string};
+pub use self::comments::{is_in_comment, is_like_a_sample};
 pub use self::known_parts::{is_file_name, is_plain_text, is_setting_by_value, words_in};
 pub use self::payload::{in_marked_document, in_payload};
 pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};

@@ -55,7 +55,6 @@ const BRACKETS: [[&str; 2]; 10] = [
     ["@", "@"],
 ];
 const EMPTY_VALUES: [&str; 5] = ["{}", "[]", "\"\"", "''", "%s"];
-const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 const MASK_CHARACTERS: &str = "*xX.-_#•";
 const PATH_ROOTS: [&str; 5] = ["/", "./", "../", "~/", "\\\\"];
 
@@ -116,9 +115,15 @@ fn is_setting(text: &str, head: &str, names: &Vocabulary) -> bool {
         || is_keyword_and_word
         || text.chars().next().is_none_or(is_mask)
         || EMPTY_VALUES.contains(&text)
-        || text == NIL_UUID
+        || is_nil(text)
         || is_masked(text)
         || is_struck_out(text, names)
+}
+
+/// True for a key or a UUID that is all zeros.
+fn is_nil(text: &str) -> bool {
+    const SHORTEST: usize = 32;
+    text.len() >= SHORTEST && text.bytes().all(|byte| byte == b'0' || byte == b'-')
 }
 
 fn is_harmless(text: &str, names: &Vocabulary) -> bool {
@@ -173,14 +178,26 @@ fn is_template(text: &str) -> bool {
     TEMPLATES.into_iter().any(interpolates)
         || BRACKETS.into_iter().any(|brackets| words_between(text, brackets).is_some())
         || text.strip_prefix('$').is_some_and(is_plain)
+        || text.strip_prefix('\\').is_some_and(is_shell_expansion)
         || is_blank_behind_label(text)
+}
+
+/// True for `$NAME`, `${name}` or the start of `$(command)`. Other text after a `$` may be a password.
+fn is_shell_expansion(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix('$') else { return false };
+    let name = rest.trim_start_matches(['{', '(']);
+    let is_bracketed = name.len() < rest.len();
+    name.starts_with(char::is_alphabetic)
+        && is_words(name.trim_end_matches(['}', ')']))
+        && (is_bracketed || !name.contains(char::is_lowercase))
 }
 
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
 fn is_blank_behind_label(text: &str) -> bool {
     let Some((label, value)) = text.rsplit_once('=') else { return false };
     let blank = words_between(value, ["${", "}"]).or_else(|| words_between(value, ["<", ">"]));
-    blank.is_some_and(|name| name.len() >= SHORTEST_BLANK)
+    let variable = value.strip_prefix('$').filter(|_| is_shell_expansion(value));
+    blank.or(variable).is_some_and(|name| name.len() >= SHORTEST_BLANK)
         && !label.split(['@', '!']).any(|part| part.contains(char::is_numeric) && looks_like_a_key(part))
 }
 
@@ -270,12 +287,12 @@ mod tests {
         for (shape, examples) in [
             (
                 Setting,
-                "true|None|*REDACTED*|removed_password|00000000-0000-0000-0000-000000000000|********|TFSCRUB_REDACTED",
+                "true|None|*REDACTED*|removed_password|00000000-0000-0000-0000-000000000000|00000000000000000000000000000000|********|TFSCRUB_REDACTED",
             ),
             (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|2024-01-02 03:04:05.678 +0000 UTC|v1.2.3|^9.0.2|30s"),
             (
                 Reference,
-                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|PVEAPIToken=${var.token}|ci@pve!deploy=<paste-here>|[parameters('pw')]",
+                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|\\$DB_PASSWORD|\\$(kubectl|token=$VAULT_TOKEN|PVEAPIToken=${var.token}|ci@pve!deploy=<paste-here>|[parameters('pw')]",
             ),
             (
                 Location,
@@ -289,7 +306,7 @@ mod tests {
             ),
             (
                 Random,
-                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2",
+                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2|\\$ecret2031|q7Zx=$Lw9k",
             ),
         ] {
             for text in examples.split('|') {

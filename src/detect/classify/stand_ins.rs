@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::comments::is_default_in_comment;
 use super::shape::has_token_in_path;
-use super::words::{looks_like_a_key, words_between};
-use crate::codec::{Span, last_bytes};
+use super::words::{is_words, looks_like_a_key, words_between};
+use crate::codec::Span;
 use crate::rules::names::{NameClass, Vocabulary};
 
 const MASKS: [&str; 4] = ["****", "•••", "xxxxxxxx", "XXXXXXXX"];
@@ -20,10 +21,11 @@ const MOST_DIGITS_IN_DUMMY: usize = 4;
 const SHORTEST_TELLING_PART: usize = 3;
 
 /// A regular expression that is all classes, groups and repetition, with no literal text to be a password.
-/// A slash ends it.
+/// A slash ends it, and after `.*` so does any other sign that people give `sed` in place of one.
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"(?x-u) ^ (?: \\+. | \[ [^\]]* \]? | \{ \d+ ,? \d* \} | \(\? P? < \w+ > | [.*+?()|^$:"'%&=\]] )+ (?:/.*)? $"#;
+    let pattern = r#"(?x-u)
+          ^ (?: \\+. | \[ [^\]]* \]? | \{ \d+ ,? \d* \} | \(\? P? < \w+ > | [.*+?()|^$:"'%&=\]] )+ (?:/.*)? $
+        | ^ \.\* \$? [|\#@~] [\w.-]+ (?: [=:] | $ )"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -82,12 +84,23 @@ pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
     let spaced = names.spaced(text);
     let words = || spaced.split_ascii_whitespace();
     let is_all_dummy = words().all(|word| names.dummy.contains(word) || names.dummy_nouns.contains(word));
-    (is_all_dummy && words().any(|word| names.dummy.contains(word))) || is_placeholder(text, names)
+    // `yourApiKey` has no separators, so it must also say what it stands for.
+    let is_camel_case_blank = || {
+        words().next().is_some_and(|first| names.placeholder.contains(first))
+            && names.classify(text) > NameClass::Neutral
+            && is_words(text)
+            && !text.contains(char::is_numeric)
+    };
+    (is_all_dummy && words().any(|word| names.dummy.contains(word)))
+        || is_placeholder(text, names)
+        || is_camel_case_blank()
 }
 
 /// True for plain words that ask to be replaced, such as `your-password-here` or `CHANGE_ME`.
 pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
     const SEPARATORS: [char; 4] = ['-', '_', ' ', '.'];
+    /// Only a long instruction has digits, as in `CHANGE_ME_TO_32_CHARS`. `Change-me-2031` is someone's password.
+    const FEWEST_WORDS_WITH_DIGITS: usize = 5;
     let mut words = text.split(SEPARATORS);
     let asks =
         |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(word.to_ascii_lowercase().as_str()));
@@ -95,26 +108,17 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
         let spaced = text.to_ascii_lowercase().replace(SEPARATORS, " ");
         names.placeholder_starts.iter().any(|start| spaced.starts_with(start))
     };
-    text.chars().all(|character| character.is_ascii_alphabetic() || SEPARATORS.contains(&character))
+    let is_instruction = || text.split(SEPARATORS).count() >= FEWEST_WORDS_WITH_DIGITS && is_words(text);
+    text.chars().all(|character| character.is_ascii_alphanumeric() || SEPARATORS.contains(&character))
         && text.matches('.').count() <= 1
         && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
+        && (!text.contains(char::is_numeric) || is_instruction())
 }
 
 /// True if what reads as an assignment of the text at `value` is a public key such as `nodekey:…`, or an example.
 pub fn assigns_nothing(text: &str, value: Span, names: &Vocabulary) -> bool {
     names.public.of(text).any(|prefix| prefix.len() == value.start)
         || is_default_in_comment(&text[..value.start], &text[value], names)
-}
-
-/// True for `#password: "changeme"`, as programs ship their settings files. `before` is the text before the value.
-fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> bool {
-    const LONGEST_LINE: usize = 200;
-    let nearby = last_bytes(before, LONGEST_LINE);
-    let line = nearby.rsplit_once('\n').map(|(_, line)| line).or((nearby.len() == before.len()).then_some(nearby));
-    // In a script that was escaped once more, a line also ends at a written `\n`.
-    let line = line.and_then(|line| line.rsplit("\\n").next());
-    line.is_some_and(|line| ["#", "//", ";"].iter().any(|sign| line.trim_start().starts_with(sign)))
-        && names.common.contains(value.to_ascii_lowercase().as_str())
 }
 
 /// True for what a form shows beside a password field, in any of several languages.
@@ -181,20 +185,24 @@ mod tests {
         );
         assert_tells(
             |text| is_dummy(text, names),
-            "test¦mock_secret_key¦FOOBARSECRET¦your-api-key",
-            "secret¦test-4815162342",
+            "test¦mock_secret_key¦FOOBARSECRET¦your-api-key¦yourStorageAccountKey",
+            "secret¦test-4815162342¦YourFalconWinter¦yourKey4Falcon",
         );
         assert_tells(
             |text| is_placeholder(text, names),
-            "CHANGE_ME¦db-password-here¦TO_BE_SET¦your.password",
-            "changeme¦your-Pass-2031¦your.secret.garden",
+            "CHANGE_ME¦db-password-here¦TO_BE_SET¦your.password¦CHANGE_ME_N8N_KEY_MIN32",
+            "changeme¦change-me-2031¦change-me-to-this-q8Zr2LxV7mKd¦your-Pass-2031¦your.secret.garden",
         );
         assert_tells(
             |text| is_label(text, names),
             "Password¦Mot de passe¦Neues Passwort:¦新しいパスワード",
             "password¦Passwort1¦MyPassword",
         );
-        assert_tells(is_search_pattern, r"\S+¦([^&]*)¦.*¦[A-Za-z0-9]{8,}¦\1", r".*q7Zx¦(k3)Lq+9x¦\Sq7Zx+");
+        assert_tells(
+            is_search_pattern,
+            r"\S+¦([^&]*)¦.*¦[A-Za-z0-9]{8,}¦\1¦.*$|db_password=",
+            r".*q7Zx¦.*#q7!Zx¦(k3)Lq+9x¦\Sq7Zx+",
+        );
         assert_tells(
             |text| is_algorithm(text, names),
             "SHA256withRSA¦ECDHE-RSA-AES128-GCM-SHA256¦RSAES_OAEP_SHA_1",

@@ -44,6 +44,15 @@ pub enum Candidate<'t> {
     },
 }
 
+impl Candidate<'_> {
+    pub fn start(&self) -> usize {
+        match self {
+            Self::UrlPassword { span } | Self::Token { span, .. } | Self::PrivateKey { span, .. } => span.start,
+            Self::Assigned { value, .. } => value.span.start,
+        }
+    }
+}
+
 /// Offers `take` each candidate in `text`. It returns true for a secret, inside which no other name is looked for.
 #[inline]
 pub fn candidates<'t>(

@@ -14,6 +14,10 @@ use crate::rules::pair_key::PairKey;
 pub const MOST_SEARCHED: usize = 256;
 /// A shorter id is a name or a service's own key for the resource.
 const SHORTEST_TOKEN_AS_ID: usize = 32;
+/// Someone's own settings have fewer UUIDs than this, or have other values among them.
+const FEWEST_IN_CATALOGUE: usize = 50;
+/// In a catalogue, only the odd name sounds like a secret.
+const ENTRIES_PER_SECRET_LIKE_NAME: usize = 4;
 
 /// The members of one map.
 #[derive(Clone, Copy)]
@@ -112,12 +116,31 @@ impl<'a> Siblings<'a> {
         self.may_be_id_half(key, member) && others.any(|other| self.is_secret_half(key, &other))
     }
 
-    /// True for a `secretKey` beside a `secretName`.
+    /// True for a `secretKey` beside a `secretName`, or a `tokenSecretKey` beside a `tokenSecretName`.
     pub fn is_part_of_reference(self, key: &str) -> bool {
-        let partners = self.rules.names.reference_beside.get(key);
-        partners.is_some_and(|partners| {
-            partners.iter().any(|partner| self.get(partner).is_some_and(|value| !value.is_empty()))
+        let is_set = |partner: &str| self.get(partner).is_some_and(|value| !value.is_empty());
+        self.rules.names.reference_beside.iter().any(|(ending, partners)| {
+            let Some(prefix) = key.strip_suffix(ending.as_str()) else { return false };
+            partners.iter().any(|partner| is_set(&format!("{prefix}{partner}")))
         })
+    }
+
+    /// True for a UUID in a map that lists ids by name, as a directory does for its roles and applications.
+    pub fn is_listed_id(self, member: Value, class: NameClass) -> bool {
+        let layout = self.region.layout();
+        let is_id = |value: Value| is_uuid(layout.unwrap(value).raw());
+        // `azure_ids` may have a `client_secret` among them.
+        let is_named_as_ids = || {
+            class <= NameClass::Token && self.rules.names.id_maps.iter().any(|ending| self.map.key().ends_with(ending))
+        };
+        let is_catalogue = || {
+            let first = || self.map.children().take(MOST_SEARCHED);
+            let secret_like = || first().filter(|other| self.keys.class(&other.key()) > NameClass::Neutral).count();
+            first().count() >= FEWEST_IN_CATALOGUE
+                && first().all(is_id)
+                && secret_like() * ENTRIES_PER_SECRET_LIKE_NAME <= first().count()
+        };
+        is_id(member) && (is_named_as_ids() || is_catalogue())
     }
 
     /// The class of `env[0].value`, whose name is under `env[0].name` in the same map.

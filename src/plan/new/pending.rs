@@ -94,7 +94,9 @@ fn may_hold_anything(
         if claim.schema {
             return keys.next_back().is_some_and(|key| names.script_keys.contains(key));
         }
-        return keys.chain(object.subject.own_name()).all(is_plain);
+        // An output such as `access_key` is as often the id of a key pair.
+        let is_plain_label = |name: &str| names.classify(name) <= NameClass::Key;
+        return keys.all(is_plain) && object.subject.own_name().is_none_or(is_plain_label);
     };
     let Some(name_key) = &rule.named_by else { return false };
     match change.sibling(steps, name_key).and_then(Value::string) {

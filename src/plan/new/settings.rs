@@ -77,6 +77,7 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         Some(rule) if rule.generated => false,
         Some(rule) if !rule.severity.is_secret() && rule.when.is_empty() && rule.named_by.is_none() => true,
         _ if rules.names.plain_attributes.match_any(&format!("{type_name}.{}", keys.join("."))) => true,
+        None if matches!(keys[..], [name] if is_id_of_key_pair(type_name, name, rules)) => true,
         // The id of a token may be the token.
         None if keys == ["id"] => rules.names.classify_kind(type_name) == NameClass::Neutral,
         None if !profile.schema.sensitive.iter().any(|pattern| covers(pattern, &keys)) => {
@@ -91,6 +92,15 @@ pub fn is_setting(address: &str, demand: &Demand, rules: &'static Rules) -> bool
         }
         _ => rules.names.names_a_setting(last),
     }
+}
+
+/// True for what identifies a resource's key, such as an `access_key` where the provider marks only the `secret_key`.
+fn is_id_of_key_pair(type_name: &str, attribute: &str, rules: &'static Rules) -> bool {
+    let sensitive = &rules.profile(type_name).schema.sensitive;
+    let has_secret_half = || sensitive.iter().any(|secret| rules.names.are_halves(attribute, secret));
+    !sensitive.contains(&attribute)
+        && (rules.names.identified_by.get(type_name).is_some_and(|known| known == attribute)
+            || (attribute.contains("access") && has_secret_half()))
 }
 
 fn keys_of(path: &[Selector]) -> Vec<&str> {
@@ -180,7 +190,10 @@ impl ReadJudge for SettingsJudge<'_> {
             // Its author calls it secret, so only what a resource makes up is still judged by its name.
             Term::Marked(inner) => !is_reference_to_resource(inner),
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
-            Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(is_named_as_secret),
+            Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(|last| {
+                let type_name = path.first().and_then(Selector::text).unwrap_or_default();
+                is_named_as_secret(last) && !is_id_of_key_pair(type_name, last, self.rules)
+            }),
             // A function such as `uuid`, which reads nothing, may make up a secret.
             Term::Computed(inputs) => inputs.is_empty() || puts_value_before_at_sign(inputs),
             _ => false,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{NameInText, comparison};
+use crate::detect::classify::is_in_comment;
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// How far after a name the second field of its record may start.
@@ -136,7 +137,12 @@ fn after_space<'t>(name: NameInText, rest: &'t str, names: &Vocabulary) -> Optio
         word.contains(['_', '.']) || word.len() > LONGEST_PROSE_WORD || name.before.trim_end().ends_with("ENV");
     // A description can start as a setting does: `db_password for the orders service`.
     let is_sentence = || rest.split_once(' ').is_some_and(|(next_word, _)| names.prose.contains(next_word));
-    if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence()) {
+    // So can a comment that documents one: `## db.password Password of the user`.
+    let is_documentation = || {
+        let line = rest.lines().next().unwrap_or_default().trim_end();
+        is_in_comment(name.before) && line.contains(' ') && !starts_quoted(line)
+    };
+    if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence() && !is_documentation()) {
         return assignment(rest);
     }
     let rest = rest.strip_prefix("is ").unwrap_or(rest);
