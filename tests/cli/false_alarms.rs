@@ -598,6 +598,21 @@ fn scripts_that_pass_a_password_on_without_holding_it() {
 }
 
 #[test]
+fn a_certificate_in_base64_in_a_marked_script_and_the_digest_of_a_script() {
+    let script = |pem: &str| {
+        let script = format!("#!/bin/bash\n/etc/eks/bootstrap.sh --b64-cluster-ca '{}' shop\n", base64(pem));
+        state(&[marked(with_body(&script), "body")])
+    };
+    let armoured = |label: &str| format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", RANDOM.repeat(2));
+    piped("scan", script(&armoured("CERTIFICATE")), 0);
+    piped("scan", script(&(armoured("CERTIFICATE") + &armoured("PRIVATE KEY"))), 1);
+
+    let attributes = json!({"user_data": format!("{}=", &RANDOM[..27])});
+    piped("scan", state(&[marked(resource("hcloud_server", "web", attributes.clone()), "user_data")]), 0);
+    piped("scan", state(&[marked(widget(attributes), "user_data")]), 1);
+}
+
+#[test]
 fn ids_that_are_listed_by_name() {
     let id = |number: usize| format!("0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d{number:04x}");
     let catalogue = |count: usize, ending: &str| {

@@ -1,6 +1,7 @@
 //! A value that Terraform marks, or that a rule or a schema names.
 
 use super::by_name::is_secret_by_name;
+use super::instructions::is_instruction;
 use super::machine_forms::{is_address_or_id, is_cloudformation_name};
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
@@ -121,6 +122,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
     match shape_of(text, names) {
         Shape::Harmless => false,
         _ if is_address_or_id(name, text, names) => false,
+        _ if name <= NameClass::Neutral && !has_rule && is_instruction(text, names) => false,
         Shape::Reference => has_rule && name >= NameClass::Neutral && is_reference_by_chance(text),
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),
@@ -133,6 +135,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
             text.len() >= SHORTEST_WORD
                 && !names.ordinary.contains(text)
                 && !names.is_region(text)
+                && !names.names_a_region(text)
                 && !is_like_a_host(text)
         }
         Shape::Words => name > NameClass::Neutral,
@@ -254,7 +257,11 @@ mod tests {
         for (claim, name, text, expected) in [
             (MARK, Neutral, "hunter2", Secret),
             (MARK, Neutral, "us-east-1", Harmless),
+            (MARK, Neutral, "us-east-1a", Harmless),
             (MARK, Neutral, "production", Harmless),
+            (MARK, Neutral, "aws eks update-kubeconfig --region us-east-1 --name shop", Harmless),
+            (MARK, Token, "The otter is in the garden", Secret),
+            (rule("high"), Neutral, "The otter is in the garden", Secret),
             (MARK, Benign, "hunter2", Harmless),
             (MARK, Benign, "Summer24!", Secret),
             (MARK, Benign, "[EU][orders-api] Health check", Harmless),

@@ -3,6 +3,7 @@
 mod by_name;
 mod claimed;
 mod comments;
+mod instructions;
 mod known_parts;
 mod machine_forms;
 mod payload;

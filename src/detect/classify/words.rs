@@ -134,10 +134,10 @@ pub fn is_like_a_digest(text: &str) -> bool {
     DIGEST_LENGTHS.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// True for 512 bits in base64. Many keys look the same, so only a provider's known habit makes it a digest.
+/// True for SHA-1 or SHA-512 in base64. Many keys look the same, so only a provider's known habit makes it a digest.
 pub fn is_like_a_digest_in_base64(text: &str) -> bool {
-    const LENGTH: usize = 88;
-    text.len() == LENGTH && text.ends_with("==")
+    const LENGTHS: [usize; 2] = [28, 88];
+    LENGTHS.contains(&text.len()) && text.ends_with('=')
 }
 
 /// True for words, numbers and a few short codes, with separators between them.

@@ -1,0 +1,71 @@
+//! One line that tells a shell or a reader what to do. Terraform marks it if any marked name or address went into it.
+
+use super::known_parts::is_setting_by_value;
+use super::words::is_words;
+use crate::rules::names::{NameClass, Vocabulary};
+
+const SHELL_OPERATORS: [&str; 5] = ["&&", "||", "|", ">", ">>"];
+/// A passphrase or a recovery phrase is a row of unrelated words.
+const FEWEST_PROSE_WORDS: usize = 2;
+
+/// True for a command or a sentence that is all plain words and settings.
+pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
+    if !text.contains(' ') || text.contains('\n') {
+        return false;
+    }
+    let is_plain = |word: &str| {
+        let word = word.trim_matches([',', '.', ':', ';', '"', '\'']);
+        SHELL_OPERATORS.contains(&word)
+            || (is_words(word) && !word.contains(char::is_numeric))
+            || is_setting_by_value(word, names)
+    };
+    let is_address_with_user = |word: &str| {
+        word.split_once('@')
+            .is_some_and(|(user, host)| !user.contains(':') && is_plain(user) && is_setting_by_value(host, names))
+    };
+    (is_command(text) || is_harmless_sentence(text, names))
+        && text.split(' ').all(|word| is_plain(word) || is_address_with_user(word))
+}
+
+fn is_command(text: &str) -> bool {
+    let is_option = |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
+    text.split(' ').skip(1).any(|word| is_option(word) || SHELL_OPERATORS.contains(&word))
+}
+
+/// A sentence that speaks of a password may go on to give it.
+fn is_harmless_sentence(text: &str, names: &Vocabulary) -> bool {
+    let is_prose = |word: &&str| names.prose.contains(word.to_ascii_lowercase().as_str());
+    text.starts_with(char::is_uppercase)
+        && text.split(' ').filter(is_prose).count() >= FEWEST_PROSE_WORDS
+        && text.split(' ').all(|word| names.classify(word) <= NameClass::Neutral)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::detect::classify::vocabulary;
+
+    #[test]
+    fn tells_an_instruction_from_a_line_that_may_hold_a_secret() {
+        let names = vocabulary();
+        for text in [
+            "az aks get-credentials --resource-group shop-rg --name shop",
+            "sudo apt-get update; sudo apt-get install -y nginx",
+            "echo 'It works' > ./status.txt",
+            "ssh -i web.pem ubuntu@203.0.113.7",
+            "Your network has the id vpc-04f1c0d9be2a84c7f.",
+        ] {
+            assert!(is_instruction(text, names), "{text}");
+        }
+        for text in [
+            "deploy --with hunter2",
+            "deploy --with qWzRtYpLkJhGfDsA",
+            "connect -t app:swordfish@db.example.com",
+            "The password of the admin is swordfish",
+            "The code for the door is 481516",
+            "otter will desk this falcon lamp enter river stone",
+        ] {
+            assert!(!is_instruction(text, names), "{text}");
+        }
+    }
+}
