@@ -242,9 +242,9 @@ impl Vocabulary {
         // What follows `for` says what a value is used for, and not what it is: `client_id_for_secret_store`.
         let subject = spaced.split_once(" for ").map(|(subject, _)| self.classify_words(subject));
         match subject {
-            None | Some(NameClass::Topic | NameClass::Neutral) => class,
-            Some(subject) if class >= NameClass::Credential => class.max(subject),
-            Some(subject) => subject,
+            Some(NameClass::Public) if class < NameClass::Credential => NameClass::Public,
+            Some(subject) if subject > NameClass::Neutral => class.max(subject),
+            _ => class,
         }
     }
 
@@ -387,7 +387,7 @@ mod tests {
             (Credential, "client_secret APIKey x-api-key AccountKey authToken secret_key_base HASH_SALT RECOVERY_CODE"),
             (
                 Token,
-                "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY VAULT_SECRET_ID appRoleSecretId value_for_token",
+                "secret RUNNER_TOKEN passwords PASSWORD_ADMIN AWS_SECRET_ACCESS_KEY VAULT_SECRET_ID appRoleSecretId value_for_token SECRET_ID_FOR_VAULT url_for_upload_token",
             ),
             (Key, "STRIPE_KEY encrypt salt COOKIE_SIGNING_MATERIAL"),
             (

@@ -623,15 +623,18 @@ fn ids_that_are_listed_by_name() {
         widget(json!({"app_role_ids": {"DeviceLocalCredential.Read.All": id(1)}})),
         widget(json!({"published": catalogue(80, "")})),
         widget(json!({"settings": {"client_id_for_secret_store": id(1)}})),
-        widget(json!({"settings": {"clusterSecretName": "agent", "clusterSecretKey": "cluster"}})),
+        widget(json!({"scope_ids": {"User.ChangePassword": id(1)}})),
     ]);
+    let mut with_password = catalogue(80, "");
+    with_password["password"] = json!(id(99));
     for attributes in [
         json!({"azure_ids": {"client_secret": id(1)}}),
         json!({"app_role_ids": {"deploy_token": RANDOM}}),
         json!({"published": catalogue(5, "")}),
         json!({"published": catalogue(80, "Token")}),
         json!({"settings": {"password_for_admin_user": "falconwinter"}}),
-        json!({"settings": {"clusterSecretName": "agent", "clusterSecretKey": RANDOM}}),
+        json!({"approle_ids": {"approle_secret_id": id(1)}}),
+        json!({"published": with_password}),
     ] {
         piped("scan", state(&[widget(attributes)]), 1);
     }

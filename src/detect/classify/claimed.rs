@@ -135,7 +135,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
             text.len() >= SHORTEST_WORD
                 && !names.ordinary.contains(text)
                 && !names.is_region(text)
-                && !names.names_a_region(text)
+                && !text.split(',').all(|zone| names.names_a_region(zone))
                 && !is_like_a_host(text)
         }
         Shape::Words => name > NameClass::Neutral,
@@ -257,7 +257,7 @@ mod tests {
         for (claim, name, text, expected) in [
             (MARK, Neutral, "hunter2", Secret),
             (MARK, Neutral, "us-east-1", Harmless),
-            (MARK, Neutral, "us-east-1a", Harmless),
+            (MARK, Neutral, "us-east-1a,us-east-1b", Harmless),
             (MARK, Neutral, "production", Harmless),
             (MARK, Neutral, "aws eks update-kubeconfig --region us-east-1 --name shop", Harmless),
             (MARK, Token, "The otter is in the garden", Secret),

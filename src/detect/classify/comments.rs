@@ -15,7 +15,7 @@ pub fn is_in_comment(before: &str) -> bool {
     match line.strip_prefix("//") {
         // A share in `fstab` and a registry in `.npmrc` start in the same way.
         Some(rest) => !rest.split([' ', '\t']).next().unwrap_or_default().contains('/'),
-        None => line.starts_with(['#', ';']) && !["#!", "#define"].iter().any(|code| line.starts_with(code)),
+        None => line.starts_with(['#', ';']) && !["#!", "#define", ";;"].iter().any(|code| line.starts_with(code)),
     }
 }
 
@@ -49,6 +49,7 @@ mod tests {
             "# note\npassword: ",
             "# note\rpassword: ",
             r"# note\npassword: ",
+            ";; b) export PASSWORD=",
             "#!/bin/sh -c PASSWORD=",
             "#define WIFI_PASSWORD \"",
             "//files/share /mnt cifs username=app,password=",

@@ -19,17 +19,34 @@ pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
             || (is_words(word) && !word.contains(char::is_numeric))
             || is_setting_by_value(word, names)
     };
-    let is_address_with_user = |word: &str| {
-        word.split_once('@')
-            .is_some_and(|(user, host)| !user.contains(':') && is_plain(user) && is_setting_by_value(host, names))
-    };
-    (is_command(text) || is_harmless_sentence(text, names))
-        && text.split(' ').all(|word| is_plain(word) || is_address_with_user(word))
+    let is_instruction =
+        if is_command(text, names) { !has_password_option(text, names) } else { is_harmless_sentence(text, names) };
+    is_instruction && text.split(' ').all(|word| is_plain(word) || is_user_at_host(word, names))
 }
 
-fn is_command(text: &str) -> bool {
-    let is_option = |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
-    text.split(' ').skip(1).any(|word| is_option(word) || SHELL_OPERATORS.contains(&word))
+fn is_command(text: &str, names: &Vocabulary) -> bool {
+    text.split(' ')
+        .skip(1)
+        .any(|word| is_option(word) || SHELL_OPERATORS.contains(&word) || is_user_at_host(word, names))
+}
+
+fn is_option(word: &str) -> bool {
+    word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic)
+}
+
+fn is_user_at_host(word: &str, names: &Vocabulary) -> bool {
+    word.split_once('@').is_some_and(|(user, host)| {
+        !user.contains(':') && is_words(user) && host.contains('.') && is_setting_by_value(host, names)
+    })
+}
+
+/// Whatever follows `-p` or `--activationkey` may be the secret, unless it is a port.
+fn has_password_option(command: &str, names: &Vocabulary) -> bool {
+    let takes_secret = |word: &str| {
+        names.password_options.contains(word) || (is_option(word) && names.classify(word) > NameClass::Neutral)
+    };
+    let mut pairs = command.split(' ').zip(command.split(' ').skip(1));
+    pairs.any(|(option, argument)| takes_secret(option) && argument.parse::<u16>().is_err())
 }
 
 /// A sentence that speaks of a password may go on to give it.
@@ -52,13 +69,16 @@ mod tests {
             "az aks get-credentials --resource-group shop-rg --name shop",
             "sudo apt-get update; sudo apt-get install -y nginx",
             "echo 'It works' > ./status.txt",
-            "ssh -i web.pem ubuntu@203.0.113.7",
+            "ssh ec2-user@203.0.113.7",
+            "ssh -p 22 -i web.pem ubuntu@203.0.113.7",
             "Your network has the id vpc-04f1c0d9be2a84c7f.",
         ] {
             assert!(is_instruction(text, names), "{text}");
         }
         for text in [
             "deploy --with hunter2",
+            "docker login -u ci -p 4821-3975-1102-9983",
+            "register --activationkey ABCD-EFGH-IJKL-MNOP",
             "deploy --with qWzRtYpLkJhGfDsA",
             "connect -t app:swordfish@db.example.com",
             "The password of the admin is swordfish",

@@ -42,7 +42,9 @@ const TEMPLATES: [[&str; 2]; 12] = [
     ["`", "`"],
 ];
 /// What people put around a word that is to be replaced, as in `<your-token>`.
-const BRACKETS: [[&str; 2]; 10] = [
+const BRACKETS: [[&str; 2]; 12] = [
+    ["", "@azurekeyvault"],
+    ["%%", "%%"],
     ["%env(", ")%"],
     ["@@", "@@"],
     ["##", "##"],
@@ -189,7 +191,7 @@ fn is_shell_expansion(text: &str) -> bool {
     let is_bracketed = name.len() < rest.len();
     name.starts_with(char::is_alphabetic)
         && is_words(name.trim_end_matches(['}', ')']))
-        && (is_bracketed || !name.contains(char::is_lowercase))
+        && (is_bracketed || !(name.contains(char::is_lowercase) || name.ends_with(char::is_numeric)))
 }
 
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
@@ -292,7 +294,7 @@ mod tests {
             (Number, "3600|10.0.0.0/16|2024-01-02T03:04:05Z|2024-01-02 03:04:05.678 +0000 UTC|v1.2.3|^9.0.2|30s"),
             (
                 Reference,
-                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|\\$DB_PASSWORD|\\$(kubectl|token=$VAULT_TOKEN|PVEAPIToken=${var.token}|ci@pve!deploy=<paste-here>|[parameters('pw')]",
+                "${DB_PASSWORD}|$DB_PASSWORD|{{ .Values.pw }}|<your-token>|arn:aws:ssm:x:1:parameter/a|$(cat /run/pw)|%TOKEN%|%%env_DB_PASS%%|db-key@azurekeyvault|\\$DB_PASSWORD|\\$(kubectl|token=$VAULT_TOKEN|PVEAPIToken=${var.token}|ci@pve!deploy=<paste-here>|[parameters('pw')]",
             ),
             (
                 Location,
@@ -306,7 +308,7 @@ mod tests {
             ),
             (
                 Random,
-                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2|\\$ecret2031|q7Zx=$Lw9k",
+                "Falconwinter1234|Summer24!|q8Zr2LxV7mKd=${var.x}|ci@pve!deploy=4f1c0d9be2a84c7f|4f1c0d9be2a84c7f|qWzRtYpLkJhGfDsA|ZoyIfuDgfxrEd5QO3NKU|RqeCINClFU3GGishYkd2|/Jq8x+Lm2Zr7Tw|$k3(Lq)9x{Zt}2|\\$ecret2031|\\$ECRET_2031|q7Zx=$Lw9k",
             ),
         ] {
             for text in examples.split('|') {

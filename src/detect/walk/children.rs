@@ -112,7 +112,9 @@ impl<'a> Members<'a> {
             KeyRole::Other if meaning.class > NameClass::Neutral && siblings.is_id_half(member, key) => {
                 Child::Attribute { name: NameClass::Public }
             }
-            KeyRole::Other if meaning.class > NameClass::Neutral && siblings.is_listed_id(member, meaning.class) => {
+            KeyRole::Other
+                if meaning.class > NameClass::Neutral && siblings.is_listed_id(member, key, meaning.class) =>
+            {
                 Child::Attribute { name: NameClass::Neutral }
             }
             // The name of a key in some other secret is plain words, which do not count under a token's name.

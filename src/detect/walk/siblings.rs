@@ -116,23 +116,25 @@ impl<'a> Siblings<'a> {
         self.may_be_id_half(key, member) && others.any(|other| self.is_secret_half(key, &other))
     }
 
-    /// True for a `secretKey` beside a `secretName`, or a `tokenSecretKey` beside a `tokenSecretName`.
+    /// True for a `secretKey` beside a `secretName`.
     pub fn is_part_of_reference(self, key: &str) -> bool {
-        let is_set = |partner: &str| self.get(partner).is_some_and(|value| !value.is_empty());
-        self.rules.names.reference_beside.iter().any(|(ending, partners)| {
-            let Some(prefix) = key.strip_suffix(ending.as_str()) else { return false };
-            partners.iter().any(|partner| is_set(&format!("{prefix}{partner}")))
+        let partners = self.rules.names.reference_beside.get(key);
+        partners.is_some_and(|partners| {
+            partners.iter().any(|partner| self.get(partner).is_some_and(|value| !value.is_empty()))
         })
     }
 
     /// True for a UUID in a map that lists ids by name, as a directory does for its roles and applications.
-    pub fn is_listed_id(self, member: Value, class: NameClass) -> bool {
+    pub fn is_listed_id(self, member: Value, key: &str, class: NameClass) -> bool {
         let layout = self.region.layout();
         let is_id = |value: Value| is_uuid(layout.unwrap(value).raw());
-        // `azure_ids` may have a `client_secret` among them.
-        let is_named_as_ids = || {
-            class <= NameClass::Token && self.rules.names.id_maps.iter().any(|ending| self.map.key().ends_with(ending))
-        };
+        if !is_id(member) {
+            return false;
+        }
+        // A `client_secret` or an `approle_secret_id` may stand among ids, but no secret is called `User.ChangePassword`.
+        let is_weak_name = (class <= NameClass::Token && !key.to_ascii_lowercase().ends_with("id"))
+            || (key.contains('.') && key.starts_with(char::is_uppercase));
+        let is_named_as_ids = || self.rules.names.id_maps.iter().any(|ending| self.map.key().ends_with(ending));
         let is_catalogue = || {
             let first = || self.map.children().take(MOST_SEARCHED);
             let secret_like = || first().filter(|other| self.keys.class(&other.key()) > NameClass::Neutral).count();
@@ -140,7 +142,7 @@ impl<'a> Siblings<'a> {
                 && first().all(is_id)
                 && secret_like() * ENTRIES_PER_SECRET_LIKE_NAME <= first().count()
         };
-        is_id(member) && (is_named_as_ids() || is_catalogue())
+        is_weak_name && (is_named_as_ids() || is_catalogue())
     }
 
     /// The class of `env[0].value`, whose name is under `env[0].name` in the same map.

@@ -12,7 +12,7 @@ use crate::document::{Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
-use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, ReadJudge};
+use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, Read, ReadJudge, ReadTarget};
 use crate::rules::names::{KeyRole, NameClass};
 use crate::rules::{Rules, Severity};
 
@@ -31,7 +31,7 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
     let variables = variables.filter_map(|object| Some((object.subject.own_name()?, part.tree.value(object.value))));
     let judge = SettingsJudge { rules: changes.rules, configuration, variables: variables.collect() };
     let mut follower = Follower::new(judge, part);
-    let doubtful = pending.iter_mut().filter(|secret| secret.may_hold_anything);
+    let doubtful = pending.iter_mut().filter(|secret| secret.kind.severity.is_secret());
     let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
     let mut objects = Vec::from_iter(by_node.values().map(|secret| secret.object));
     objects.sort_unstable();
@@ -41,9 +41,17 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let Some(block) = configuration.block_of(&part.address(object)) else { continue };
         let unknown = change.unknown_values();
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            let of_all_blocks = follower.follow_all(argument.reads);
+            let is_arn = !argument.reads.is_empty() && argument.reads.iter().all(is_reference_to_arn);
+            let mut of_all_blocks = None;
             for value in argument.values {
                 let Some(secret) = by_node.get_mut(&value.leaf.id) else { continue };
+                if is_arn {
+                    secret.kind.severity = Severity::Low;
+                }
+                if is_arn || !secret.may_hold_anything {
+                    continue;
+                }
+                let of_all_blocks = *of_all_blocks.get_or_insert_with(|| follower.follow_all(argument.reads.clone()));
                 let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
                 let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
                 let is_script =
@@ -60,6 +68,14 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
             }
         }
     }
+}
+
+/// An ARN says where a secret is, so it is none itself, even in an output called `db_secret`.
+fn is_reference_to_arn(read: &Read) -> bool {
+    let ReadTarget::Term(scoped) = &read.target else { return false };
+    let Term::Reference(path) = scoped.term else { return false };
+    path.last().and_then(Selector::text).is_some_and(|last| last == "arn" || last.ends_with("_arn"))
+        && is_reference_to_resource(scoped.term)
 }
 
 /// True if what `demand` takes from the resource block at `address` is no secret, whatever it turns out to be.

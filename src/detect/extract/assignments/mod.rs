@@ -158,6 +158,7 @@ mod tests {
             "docker run -e \"PASSWORD=a<b&9x\" app",
             "define('DB_PASSWORD', 'a<b&9x');",
             "- name: PASSWORD\n  value: a<b&9x",
+            "# - name: PASSWORD\n#   value: a<b&9x",
             "variable \"password\" {\n  type = string\n  default = \"a<b&9x\"\n}",
             "echo '<password>a<b&9x</password>'",
             "PW=${PASSWORD:-a<b&9x}",

@@ -17,7 +17,7 @@ const LONGEST_PROSE_WORD: usize = 8;
 static SECOND_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?xi-u) ^ ["']? (?:
         # `NAME</name><value>`, `NAME, value:`, `NAME --value`, `NAME,ParameterValue=`
-        (?:</\w+>)? [\s,;\\]* (?:<|--?|["'])? (?:parameter)? (?:value|secret-string) ["']? (?:\s*[:=>]\s*|\s+)
+        (?:</\w+>)? [\s,;\\\#]* (?:<|--?|["'])? (?:parameter)? (?:value|secret-string) ["']? (?:\s*[:=>]\s*|\s+)
         # `env[0].name=NAME --set env[0].value=`
         | [\s,\\]+ (?:--set[\w-]*[\s=]+)? ["']? [\w.-]+ \\?\[\d+\\?\] \.value ["']? =
         # `variable "NAME" { default =`
