@@ -99,7 +99,7 @@ pub struct Vocabulary {
     pub importing_types: Words,
     pub generated_if_unset: Patterns,
     pub generated_only_with: FxHashMap<String, String>,
-    pub generated_only_without: FxHashMap<String, String>,
+    pub generated_only_without: FxHashMap<String, Vec<String>>,
     pub plain_arguments: Vec<&'static str>,
     pub plain_attributes: Patterns,
     pub cloud_id_prefixes: Words,

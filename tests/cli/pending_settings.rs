@@ -254,3 +254,16 @@ fn a_public_key_in_a_marked_block() {
     let change = resource_change(MACHINE, CREATE, &[after], &path(4, "admin_ssh_key"));
     assert!(!fails(PlanFile::of("").with(3, change), MACHINE));
 }
+
+#[test]
+fn a_provider_makes_no_private_key_if_another_resource_gives_it_the_public_one() {
+    for (kind, argument) in [("aws_iot_certificate", "certificate_pem"), ("openstack_compute_keypair_v2", "public_key")]
+    {
+        for (expression, expected) in [("acme_key.main.pem", false), ("var.optional", true), ("null", true)] {
+            let address = format!("{kind}.main");
+            let plan = PlanFile::of(&format!("resource \"{kind}\" \"main\" {{\n  {argument} = {expression}\n}}\n"))
+                .change(&address, CREATE, &[json!({argument: UNKNOWN, "private_key": UNKNOWN})]);
+            assert_eq!(fails(plan, &address), expected, "{kind}: {expression}");
+        }
+    }
+}

@@ -80,6 +80,11 @@ impl Term {
     /// A value of which only this much is known: it reads nothing.
     pub const OPAQUE: Self = Self::Computed(Vec::new());
 
+    pub fn is_reference_to_resource(&self) -> bool {
+        // Only a resource's type has an underscore: `var`, `local`, `module` and `each` have none.
+        matches!(self, Self::Reference(path) if path.first().and_then(Selector::text).is_some_and(|name| name.contains('_')))
+    }
+
     pub fn select(self, selector: Selector) -> Self {
         match self {
             Self::Reference(mut path) => {

@@ -43,7 +43,7 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
             let mut kind = claim.kind();
             let stays_unset = || {
                 (claim.schema && is_unset_option(changes, configuration, object, &steps))
-                    || is_switched_off(changes, object, &change, &steps)
+                    || is_switched_off(changes, configuration, object, &change, &steps)
             };
             let is_harmless = || {
                 (claim.rule.is_none()

@@ -75,7 +75,7 @@ fn is_reference_to_arn(read: &Read) -> bool {
     let ReadTarget::Term(scoped) = &read.target else { return false };
     let Term::Reference(path) = scoped.term else { return false };
     path.last().and_then(Selector::text).is_some_and(|last| last == "arn" || last.ends_with("_arn"))
-        && is_reference_to_resource(scoped.term)
+        && scoped.term.is_reference_to_resource()
 }
 
 /// True if what `demand` takes from the resource block at `address` is no secret, whatever it turns out to be.
@@ -204,7 +204,7 @@ impl ReadJudge for SettingsJudge<'_> {
                 return Some(MadeOf::SettingsAndFiles);
             }
             // Its author calls it secret, so only what a resource makes up is still judged by its name.
-            Term::Marked(inner) => !is_reference_to_resource(inner),
+            Term::Marked(inner) => !inner.is_reference_to_resource(),
             Term::Literal(value) => value.as_u64().is_some_and(|number| number > HIGHEST_PORT),
             Term::Reference(path) => path.last().and_then(Selector::text).is_some_and(|last| {
                 let type_name = path.first().and_then(Selector::text).unwrap_or_default();
@@ -220,11 +220,6 @@ impl ReadJudge for SettingsJudge<'_> {
     fn join(parts: Vec<MadeOf>) -> MadeOf {
         parts.into_iter().max().unwrap_or_default()
     }
-}
-
-fn is_reference_to_resource(term: &Term) -> bool {
-    // Only a resource's type has an underscore: `var`, `local`, `module` and `each` have none.
-    matches!(term, Term::Reference(path) if path.first().and_then(Selector::text).is_some_and(|name| name.contains('_')))
 }
 
 /// True if a template puts a value in front of an `@`, other than as the user in `ssh ${user}@${host}`.

@@ -54,7 +54,13 @@ impl<'s> Switch<'s> {
 }
 
 /// True for a secret that the provider makes only for a feature that this plan leaves off, or that few use.
-pub fn is_switched_off(changes: &Changes, object: &Object, change: &PlannedChange, steps: &[Step]) -> bool {
+pub fn is_switched_off(
+    changes: &Changes,
+    configuration: &PlanConfiguration,
+    object: &Object,
+    change: &PlannedChange,
+    steps: &[Step],
+) -> bool {
     let (Some(name), Some(type_name)) = (steps.first().and_then(Step::key), object.subject.type_name()) else {
         return false;
     };
@@ -72,7 +78,16 @@ pub fn is_switched_off(changes: &Changes, object: &Object, change: &PlannedChang
     let is_unknown = |switch: &str| {
         change.at("after_unknown", &[Step::Key(Switch::parse(switch).argument.into())]).is_some_and(Value::is_true)
     };
+    // An argument that is left out is unknown too if the provider fills it in, and so is one that a variable sets to null.
+    let is_given_later = |switch: &str| {
+        let block = configuration.block_of(&changes.document.main().address(object));
+        let written = block.and_then(|block| block.argument(switch));
+        configuration.is_from_source()
+            && is_unknown(switch)
+            && written.is_some_and(|written| written.term.is_reference_to_resource())
+    };
+    let is_given = |switch: &String| is_set(switch) || is_given_later(switch);
     names.seldom_filled.contains(attribute.as_str())
         || names.generated_only_with.get(&attribute).is_some_and(|switch| !is_set(switch) && !is_unknown(switch))
-        || names.generated_only_without.get(&attribute).is_some_and(is_set)
+        || names.generated_only_without.get(&attribute).is_some_and(|switches| switches.iter().any(is_given))
 }
