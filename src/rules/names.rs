@@ -120,6 +120,7 @@ pub struct Vocabulary {
     pub dummy_nouns: Words,
     pub placeholder: Words,
     pub placeholder_starts: Vec<&'static str>,
+    pub placeholder_orders: Vec<&'static str>,
     setting_words: Words,
     pub secret_beside: FxHashMap<String, String>,
     pub id_maps: Vec<&'static str>,

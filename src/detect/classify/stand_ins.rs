@@ -104,14 +104,18 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
     let mut words = text.split(SEPARATORS);
     let asks =
         |word: Option<&str>| word.is_some_and(|word| names.placeholder.contains(word.to_ascii_lowercase().as_str()));
-    let starts_with_phrase = || {
+    let starts_with_one_of = |phrases: &[&str]| {
         let spaced = text.to_ascii_lowercase().replace(SEPARATORS, " ");
-        names.placeholder_starts.iter().any(|start| spaced.starts_with(start))
+        phrases.iter().any(|start| spaced.starts_with(start))
     };
-    let is_instruction = || text.split(SEPARATORS).count() >= FEWEST_WORDS_WITH_DIGITS && is_words(text);
+    let is_instruction = || {
+        starts_with_one_of(&names.placeholder_orders)
+            && text.split(SEPARATORS).count() >= FEWEST_WORDS_WITH_DIGITS
+            && is_words(text)
+    };
     text.chars().all(|character| character.is_ascii_alphanumeric() || SEPARATORS.contains(&character))
         && text.matches('.').count() <= 1
-        && (asks(words.next()) || asks(words.next_back()) || starts_with_phrase())
+        && (asks(words.next()) || asks(words.next_back()) || starts_with_one_of(&names.placeholder_starts))
         && (!text.contains(char::is_numeric) || is_instruction())
 }
 
@@ -191,7 +195,7 @@ mod tests {
         assert_tells(
             |text| is_placeholder(text, names),
             "CHANGE_ME¦db-password-here¦TO_BE_SET¦your.password¦CHANGE_ME_N8N_KEY_MIN32",
-            "changeme¦change-me-2031¦change-me-to-this-q8Zr2LxV7mKd¦your-Pass-2031¦your.secret.garden",
+            "changeme¦change-me-2031¦here-comes-the-sun-42¦change-me-to-this-q8Zr2LxV7mKd¦your-Pass-2031¦your.secret.garden",
         );
         assert_tells(
             |text| is_label(text, names),
