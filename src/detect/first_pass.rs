@@ -218,7 +218,7 @@ impl FirstPass<'_> {
         }
         let contents = Contents {
             is_document,
-            has_hit: self.recorder.has_secret_from(first_hit),
+            has_secret: self.recorder.has_secret_from(first_hit),
             has_weak_value: (1..=MOST_WEAK_VALUES).contains(&(self.weak_nested_values - weak_before)),
         };
         if context.claim.is_binding() {
@@ -254,7 +254,7 @@ impl FirstPass<'_> {
             self.recorder.back_last_hit(context.backing());
             return;
         }
-        let Some(payload) = context.payload.filter(|_| !contents.has_hit) else { return };
+        let Some(payload) = context.payload.filter(|_| !contents.has_secret) else { return };
         if context.name > NameClass::Benign
             && let Some(passwords) = logins::passwords_of_lines(slice.text)
         {
@@ -396,7 +396,8 @@ impl FirstPass<'_> {
         let names = &self.rules.names;
         let first_hit = self.recorder.hits().len();
         let outer_explanation = self.recorder.explanation;
-        if outer_explanation.is_none() && classify::is_in_comment(&text.text[..candidate.start()]) {
+        let is_commented = classify::is_in_comment(&text.text[..candidate.start()]);
+        if outer_explanation.is_none() && is_commented {
             self.recorder.explanation = Some(Explanation::Comment);
         }
         match candidate {
@@ -408,7 +409,8 @@ impl FirstPass<'_> {
                 })
             }
             Candidate::Assigned { value, .. } if text.is_source && !value.is_quoted => {}
-            Candidate::Assigned { value, .. } if classify::assigns_nothing(text.text, value.span.clone(), names) => {}
+            Candidate::Assigned { value, .. }
+                if classify::assigns_nothing(text.text, value.span.clone(), is_commented, names) => {}
             Candidate::Assigned { name, value } => {
                 self.unescaped(text.sub(value.span), value.escape, |pass, value| pass.assigned_value(value, name));
             }

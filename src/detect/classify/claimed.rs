@@ -34,7 +34,7 @@ pub fn may_be_a_pin(text: &str) -> bool {
 
 /// Rates a string, after the search inside it came to `contents`.
 pub fn claimed_string(context: Context, text: &str, contents: Contents, names: &Vocabulary) -> Rating {
-    if contents.has_hit {
+    if contents.has_secret {
         Rating::Secret
     } else if contents.is_document {
         if contents.has_weak_value { Rating::Weak } else { Rating::Harmless }
@@ -343,7 +343,7 @@ mod tests {
         for (contents, expected) in [
             (document, Harmless),
             (Contents { has_weak_value: true, ..document }, Weak),
-            (Contents { has_hit: true, ..document }, Secret),
+            (Contents { has_secret: true, ..document }, Secret),
         ] {
             assert_eq!(claimed_string(context, "{\"a\": 1}", contents, vocabulary()), expected);
         }

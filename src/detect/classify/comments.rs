@@ -1,8 +1,7 @@
 //! Comments in scripts and settings files, where programs ship their defaults and show how to set a password.
 
-use super::words::is_words;
+use super::words::is_words_without_digits;
 use crate::codec::last_bytes;
-use crate::rules::names::Vocabulary;
 
 /// True if the line that `before` ends in is a comment from its start.
 pub fn is_in_comment(before: &str) -> bool {
@@ -19,14 +18,9 @@ pub fn is_in_comment(before: &str) -> bool {
     }
 }
 
-/// True for `#password: "changeme"`. `before` is the text before the value.
-pub fn is_default_in_comment(before: &str, value: &str, names: &Vocabulary) -> bool {
-    is_in_comment(before) && names.common.contains(value.to_ascii_lowercase().as_str())
-}
-
 /// True for `strongpassword` or `abcde12345`. With other digits or with signs, it is more likely an old password.
 pub fn is_like_a_sample(text: &str) -> bool {
-    (is_words(text.trim_end_matches("password")) && !text.contains(char::is_numeric)) || is_counted_out(text)
+    is_words_without_digits(text.trim_end_matches("password")) || is_counted_out(text)
 }
 
 /// True if all of `text` is stretches of the alphabet or of the digits.

@@ -1,7 +1,7 @@
 //! One line that tells a shell or a reader what to do. Terraform marks it if any marked name or address went into it.
 
 use super::known_parts::is_setting_by_value;
-use super::words::is_words;
+use super::words::{is_words, is_words_without_digits};
 use crate::rules::names::{NameClass, Vocabulary};
 
 const SHELL_OPERATORS: [&str; 5] = ["&&", "||", "|", ">", ">>"];
@@ -15,9 +15,7 @@ pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
     }
     let is_plain = |word: &str| {
         let word = word.trim_matches([',', '.', ':', ';', '"', '\'']);
-        SHELL_OPERATORS.contains(&word)
-            || (is_words(word) && !word.contains(char::is_numeric))
-            || is_setting_by_value(word, names)
+        SHELL_OPERATORS.contains(&word) || is_words_without_digits(word) || is_setting_by_value(word, names)
     };
     let is_instruction =
         if is_command(text, names) { !has_password_option(text, names) } else { is_harmless_sentence(text, names) };

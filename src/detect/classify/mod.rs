@@ -50,14 +50,14 @@ impl Rating {
 pub struct Contents {
     /// The string is a JSON, YAML or XML document, whose values were rated one by one.
     pub is_document: bool,
-    pub has_hit: bool,
+    pub has_secret: bool,
     pub has_weak_value: bool,
 }
 
 impl Contents {
     /// True if any secret is what was found inside `text`, and the rest is only the settings around that.
     pub fn is_only_a_container(self, text: &str) -> bool {
-        self.is_document || (self.has_hit && text.contains([' ', ';', '\n', ':']))
+        self.is_document || (self.has_secret && text.contains([' ', ';', '\n', ':']))
     }
 }
 

@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::comments::is_default_in_comment;
 use super::shape::has_token_in_path;
-use super::words::{is_words, looks_like_a_key, words_between};
+use super::words::{is_words, is_words_without_digits, looks_like_a_key, words_between};
 use crate::codec::Span;
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -88,8 +87,7 @@ pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
     let is_camel_case_blank = || {
         words().next().is_some_and(|first| names.placeholder.contains(first))
             && names.classify(text) > NameClass::Neutral
-            && is_words(text)
-            && !text.contains(char::is_numeric)
+            && is_words_without_digits(text)
     };
     (is_all_dummy && words().any(|word| names.dummy.contains(word)))
         || is_placeholder(text, names)
@@ -108,7 +106,7 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
         let spaced = text.to_ascii_lowercase().replace(SEPARATORS, " ");
         phrases.iter().any(|start| spaced.starts_with(start))
     };
-    let is_instruction = || {
+    let is_long_order = || {
         starts_with_one_of(&names.placeholder_orders)
             && text.split(SEPARATORS).count() >= FEWEST_WORDS_WITH_DIGITS
             && is_words(text)
@@ -116,13 +114,14 @@ pub fn is_placeholder(text: &str, names: &Vocabulary) -> bool {
     text.chars().all(|character| character.is_ascii_alphanumeric() || SEPARATORS.contains(&character))
         && text.matches('.').count() <= 1
         && (asks(words.next()) || asks(words.next_back()) || starts_with_one_of(&names.placeholder_starts))
-        && (!text.contains(char::is_numeric) || is_instruction())
+        && (!text.contains(char::is_numeric) || is_long_order())
 }
 
-/// True if what reads as an assignment of the text at `value` is a public key such as `nodekey:…`, or an example.
-pub fn assigns_nothing(text: &str, value: Span, names: &Vocabulary) -> bool {
+/// True if what reads as an assignment of the text at `value` is a public key such as `nodekey:…`, or a default
+/// that a program ships in a comment, such as `#password: "changeme"`.
+pub fn assigns_nothing(text: &str, value: Span, is_commented: bool, names: &Vocabulary) -> bool {
     names.public.of(text).any(|prefix| prefix.len() == value.start)
-        || is_default_in_comment(&text[..value.start], &text[value], names)
+        || (is_commented && names.common.contains(text[value].to_ascii_lowercase().as_str()))
 }
 
 /// True for what a form shows beside a password field, in any of several languages.

@@ -161,6 +161,11 @@ pub fn is_words(text: &str) -> bool {
     codes <= MOST_CODES
 }
 
+/// Digits are what people add to words to make a password of them.
+pub fn is_words_without_digits(text: &str) -> bool {
+    !text.contains(char::is_numeric) && is_words(text)
+}
+
 /// The words that `text` has between `open` and `close`, if it is nothing more, as `<your-token>` is.
 pub fn words_between<'t>(text: &'t str, [open, close]: [&str; 2]) -> Option<&'t str> {
     text.strip_prefix(open)?.strip_suffix(close).filter(|inside| is_words(inside))

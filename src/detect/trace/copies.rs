@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Needle, NeedleForm, Needles};
 use crate::codec::tree::{Run, Token, Tree, ValueKind};
-use crate::codec::{Decoding, Span, escape};
+use crate::codec::{Decoding, Span, escape, last_bytes};
 use crate::detect::classify::{Rating, TraceScope};
 use crate::detect::slice::Slice;
 use crate::detect::{Detection, Evidence, Hit, Place, Reading, ReadingId, Secrets};
@@ -258,7 +258,7 @@ impl CopySearch<'_> {
 /// True if `span` lies between the `["` and the `"]` of an address. In `provider["…"]`, that is no instance key.
 fn is_in_instance_key(address: &str, span: &Span) -> bool {
     const LONGEST_KEY: usize = 1024;
-    let before = &address[address.floor_char_boundary(span.start.saturating_sub(LONGEST_KEY))..span.start];
+    let before = last_bytes(&address[..span.start], LONGEST_KEY);
     before.rsplit_once("[\"").is_some_and(|(block, key_so_far)| {
         !key_so_far.contains("\"]") && block != "provider" && !block.ends_with(".provider")
     })

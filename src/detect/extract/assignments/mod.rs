@@ -6,7 +6,7 @@ mod separator;
 mod unquoted;
 
 use self::separator::Separated;
-use crate::codec::{Escape, Span, sections, span_in};
+use crate::codec::{Escape, Span, last_bytes, sections, span_in};
 use crate::detect::classify::{is_scrambled, is_words};
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -48,7 +48,7 @@ pub fn name_around(text: &str, at: usize) -> Span {
 
 /// The name that the document at `at` is assigned to.
 pub fn name_before(text: &str, at: usize) -> Option<&str> {
-    let mut before = &text[text.floor_char_boundary(at.saturating_sub(2 * LONGEST_NAME))..at];
+    let mut before = last_bytes(&text[..at], 2 * LONGEST_NAME);
     // A here-document starts on the line after its `<<MARKER`.
     let previous_line = before.strip_suffix('\n').and_then(|lines| lines.rsplit('\n').next());
     if let Some((opening, _marker)) = previous_line.and_then(|line| line.split_once("<<")) {
@@ -68,10 +68,10 @@ pub fn is_expansion(text: &str, span: Span) -> bool {
 
 /// The literal that is assigned to the name at `name`, if there is one.
 pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<AssignedValue> {
-    let before = &text[text.floor_char_boundary(name.start.saturating_sub(LONGEST_LEAD))..name.start];
+    let up_to_name = &text[..name.start];
+    let before = last_bytes(up_to_name, LONGEST_LEAD);
     let after = &text[name.end..text.floor_char_boundary(name.end + LONGEST_VALUE)];
     let lead = before.rsplit('\n').next().unwrap_or_default().trim_matches([' ', '\t', '"', '\'', '-', '#']);
-    let up_to_name = &text[..name.start];
     let name = NameInText { before, name: &text[name], after, starts_line: SETTERS.contains(&lead) };
     let Some(Separated { rest, strongest_name }) = separator::skip(name, names) else {
         let literal = comparison::matched_literal(before, after).or_else(|| comparison::literal_before(up_to_name));
