@@ -584,6 +584,15 @@ fn a_comment_that_documents_a_setting_assigns_nothing() {
     let input = state(&[with_body("mysql:\n  ## mysql.rootPassword Sets root password\n  rootPassword: \"\"\n")]);
     assert_eq!(piped("scan -f json", &input, 0).findings(), Vec::<Value>::new());
     piped("scan", state(&[with_body(&format!("port 6379\n# requirepass {RANDOM} until June\n"))]), 1);
+    for (line, password, status) in [
+        ("# requirepass hunter22 # old", "hunter22", 1),
+        ("# requirepass Falconwinter # old", "Falconwinter", 0),
+        ("# db_password falcon winter lamp", "falcon winter lamp", 0),
+    ] {
+        let input = state(&[with_body(&format!("port 6379\n{line}\n"))]);
+        piped("scan", &input, status);
+        assert!(!piped("redact", &input, 0).stdout.contains(password), "{line}");
+    }
 }
 
 #[test]

@@ -139,8 +139,13 @@ fn after_space<'t>(name: NameInText, rest: &'t str, names: &Vocabulary) -> Optio
     let is_sentence = || rest.split_once(' ').is_some_and(|(next_word, _)| names.prose.contains(next_word));
     // So can a comment that documents one: `## db.password Password of the user`.
     let is_documentation = || {
-        let line = rest.lines().next().unwrap_or_default().trim_end();
-        is_in_comment(name.before) && line.contains(' ') && !starts_quoted(line)
+        let line = rest.lines().next().unwrap_or_default();
+        let starts_sentence = line.split_once(' ').is_some_and(|(first, others)| {
+            first.starts_with(char::is_uppercase)
+                && first.chars().all(char::is_alphabetic)
+                && others.starts_with(char::is_alphabetic)
+        });
+        starts_sentence && is_in_comment(name.before)
     };
     if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence() && !is_documentation()) {
         return assignment(rest);
