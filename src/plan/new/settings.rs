@@ -12,8 +12,10 @@ use crate::document::{Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
-use crate::plan::reads::{Certainty, Demand, Follower, PlanConfiguration, Provenance, Read, ReadJudge, ReadTarget};
-use crate::rules::names::{KeyRole, NameClass};
+use crate::plan::reads::{
+    Certainty, Demand, Follower, PlanConfiguration, Provenance, Read, ReadJudge, ReadTarget, ScopedBlock,
+};
+use crate::rules::names::{KeyRole, NameClass, Vocabulary};
 use crate::rules::{Rules, Severity};
 
 /// A larger number may be a PIN.
@@ -42,32 +44,32 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let unknown = change.unknown_values();
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
             let is_arn = !argument.reads.is_empty() && argument.reads.iter().all(is_reference_to_arn);
+            // Following a read takes from the plan's allowance, so the argument is followed once, and only if needed.
             let mut of_all_blocks = None;
             for value in argument.values {
                 let Some(secret) = by_node.get_mut(&value.leaf.id) else { continue };
                 if is_arn {
                     secret.kind.severity = Severity::Low;
-                }
-                if is_arn || !secret.may_hold_anything {
-                    continue;
-                }
-                let of_all_blocks = *of_all_blocks.get_or_insert_with(|| follower.follow_all(argument.reads.clone()));
-                let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
-                let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
-                let is_script =
-                    value.steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
-                // A mark on a block also covers what the provider fills in there, such as the size of a disk.
-                let keys = Vec::from_iter(value.steps.iter().filter_map(Step::key));
-                let is_filled_in = change.is_marked(&value.steps[..value.steps.len().saturating_sub(1)])
-                    && unknown_arguments::is_left_to_provider(block, &keys);
-                let is_harmless =
-                    is_filled_in || made_of == MadeOf::Settings || (made_of == MadeOf::SettingsAndFiles && is_script);
-                if is_harmless && !follower.is_exhausted() {
-                    secret.kind.severity = Severity::Low;
+                } else if secret.may_hold_anything {
+                    let of_all_blocks =
+                        *of_all_blocks.get_or_insert_with(|| follower.follow_all(argument.reads.clone()));
+                    let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
+                    let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
+                    let is_harmless =
+                        is_filled_in(block, &change, &value.steps) || made_of.is_harmless_at(&value.steps, names);
+                    if is_harmless && !follower.is_exhausted() {
+                        secret.kind.severity = Severity::Low;
+                    }
                 }
             }
         }
     }
+}
+
+/// A mark on a block also covers what the provider fills in there, such as the size of a disk.
+fn is_filled_in(block: ScopedBlock, change: &PlannedChange, steps: &[Step]) -> bool {
+    let keys = Vec::from_iter(steps.iter().filter_map(Step::key));
+    change.is_marked(&steps[..steps.len().saturating_sub(1)]) && unknown_arguments::is_left_to_provider(block, &keys)
 }
 
 /// An ARN says where a secret is, so it is none itself, even in an output called `db_secret`.
@@ -137,6 +139,13 @@ enum MadeOf {
     /// Also a file, such as a template, that the plan does not hold. That is usual only for a start-up script.
     SettingsAndFiles,
     Anything,
+}
+
+impl MadeOf {
+    fn is_harmless_at(self, steps: &[Step], names: &Vocabulary) -> bool {
+        let is_script = steps.last().and_then(Step::key).is_some_and(|key| names.script_keys.contains(key));
+        self == Self::Settings || (self == Self::SettingsAndFiles && is_script)
+    }
 }
 
 struct SettingsJudge<'a> {
