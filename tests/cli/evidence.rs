@@ -269,3 +269,27 @@ fn a_password_that_a_person_chose_in_a_map_of_logins() {
     assert_found("Tiger_lamp_8273", [widget(json!({"db_passwords": {"alice": "Tiger_lamp_8273"}}))]);
     assert_found("Winter2024!", [widget(json!({"credentials": {"alice": "Winter2024!"}}))]);
 }
+
+#[test]
+fn a_password_with_a_dot_is_not_taken_for_an_attribute() {
+    for password in ["Falcon.24", "falcon.winter", "myFalcon.Winter7"] {
+        assert_found(
+            password,
+            [
+                with_body(format!("#!/bin/sh\nexport DB_PASSWORD={password}\n")),
+                widget(json!({"env": [format!("MYSQL_ROOT_PASSWORD={password}")]})),
+            ],
+        );
+    }
+    assert_found(
+        "Falcon.24",
+        ["password = Falcon.24", "login --password=Falcon.24"].map(|line| with_body(line.into())),
+    );
+}
+
+#[test]
+fn chpasswd_reads_its_logins_from_a_here_document() {
+    let scripts = ["chpasswd <<EOF", "cat <<'EOF' | sudo chpasswd"]
+        .map(|command| format!("#!/bin/sh\n{command}\nroot:$ROOT_PASSWORD\n$ADMIN:swordfish\nEOF\n"));
+    assert_found("swordfish", scripts.map(with_body));
+}

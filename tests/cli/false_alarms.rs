@@ -293,6 +293,10 @@ fn a_secret_that_only_some_settings_bring_about() {
         ("aws_cognito_user_pool_client", "client_secret", "generate_secret", json!(true), json!(false)),
         ("azurerm_container_registry", "admin_password", "admin_enabled", json!(true), Value::Null),
         ("aws_iam_access_key", "secret", "pgp_key", Value::Null, json!("keybase:ops")),
+        ("google_redis_instance", "auth_string", "auth_enabled", json!(true), json!(false)),
+        ("azurerm_cognitive_account", "primary_access_key", "local_auth_enabled", json!(true), json!(false)),
+        ("vault_token", "wrapped_token", "wrapping_ttl", json!("60s"), Value::Null),
+        ("yandex_iam_service_account_key", "private_key", "output_to_lockbox", json!([]), json!([{"secret_id": "a"}])),
         (
             "vault_pki_secret_backend_intermediate_cert_request",
             "private_key",
@@ -713,4 +717,89 @@ fn a_pass_of_windows_setup() {
 #[test]
 fn a_marked_trigger_that_looks_like_an_md5_may_be_a_key() {
     piped("scan", state(&[marked(resource("null_resource", "main", json!({"triggers": {"dd": MD5}})), "triggers")]), 1);
+}
+
+#[test]
+fn code_that_reads_a_password() {
+    let bodies = [
+        "const password = document.getElementById('password').value;",
+        "connect(PASSWORD=args.password)",
+        "password = items.0",
+        "DB_PASSWORD=random_password.db.result",
+        "PRIVATE_KEY=server.der",
+        r"echo password=\$db_password",
+        "#!/bin/sh\nchpasswd <<EOF\nroot:$ROOT_PASSWORD\nEOF\n",
+        "#!/bin/sh\ncat <<EOF >/etc/owners\nroot:operators\nEOF\n",
+    ];
+    assert_quiet(bodies.map(with_body));
+}
+
+#[test]
+fn the_environment_of_a_service_with_a_secret_like_name() {
+    let service = |variable: &str| with_body(&format!("services:\n  auth:\n    environment:\n      - {variable}\n"));
+    assert_quiet(["REDIS_PORT=6379", "NODE_ENV=production"].map(service));
+    piped("scan", state(&[service(&format!("EXTRA={RANDOM}"))]), 1);
+}
+
+#[test]
+fn every_store_judges_an_entry_by_its_name() {
+    for (kind, name_key, value_key) in [
+        ("alicloud_kms_secret", "secret_name", "secret_data"),
+        ("awscc_secretsmanager_secret", "name", "secret_string"),
+        ("azurerm_app_configuration_key", "key", "value"),
+        ("azurerm_automation_variable_string", "name", "value"),
+        ("cloudflare_workers_secret", "name", "secret_text"),
+        ("databricks_secret", "key", "string_value"),
+        ("docker_secret", "name", "data"),
+        ("github_actions_secret", "secret_name", "value"),
+        ("gitlab_project_variable", "key", "value"),
+        ("hcp_vault_secrets_secret", "secret_name", "secret_value"),
+        ("ibm_sm_arbitrary_secret", "name", "payload"),
+        ("newrelic_synthetics_secure_credential", "key", "value"),
+        ("openstack_keymanager_secret_v1", "name", "payload"),
+        ("tfe_variable", "key", "value"),
+    ] {
+        let entry = |name: &str, value: &str| {
+            let flags = [("encrypted", true), ("masked", true), ("sensitive", true)];
+            let mut attributes = Value::from_iter(flags);
+            attributes[name_key] = json!(name);
+            attributes[value_key] = json!(value);
+            resource(kind, "main", attributes)
+        };
+        assert_quiet([entry("db-username", "sqladmin"), entry("sql-warehouse-id", &MD5[..16])]);
+        for secret in [entry("db-password", "sqladmin"), entry("api-key", MD5)] {
+            piped("scan", state(&[secret]), 1);
+        }
+    }
+}
+
+#[test]
+fn a_remark_in_a_sensitive_file() {
+    let file = |name: &str, content: &str| {
+        resource("local_sensitive_file", "main", json!({"filename": name, "content": content}))
+    };
+    assert_quiet([file("hello.txt", "Hello, world!"), marked(widget(json!({"note": "use1-az1"})), "note")]);
+    for secret in [
+        file("password.txt", "Hello, world!"),
+        file("note.txt", "My password is swordfish."),
+        file("note.txt", "Hello world 2031!"),
+        resource(
+            "aws_ssm_parameter",
+            "main",
+            json!({"type": "SecureString", "name": "main", "value": "Hello, world!"}),
+        ),
+    ] {
+        piped("scan", state(&[secret]), 1);
+    }
+}
+
+#[test]
+fn a_version_or_a_digest_that_inherits_a_mark() {
+    let link = |host: &str| marked(widget(json!({"link": format!("https://{host}/secrets/db/{MD5}")})), "link");
+    let triggers = json!({"triggers": {"redeployment": format!("{MD5}4f1c0d9b")}});
+    assert_quiet([
+        link("shop.vault.azure.net"),
+        marked(resource("aws_api_gateway_deployment", "main", triggers), "triggers"),
+    ]);
+    piped("scan", state(&[link("hooks.example.com")]), 1);
 }

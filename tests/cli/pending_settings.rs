@@ -267,3 +267,31 @@ fn a_provider_makes_no_private_key_if_another_resource_gives_it_the_public_one()
         }
     }
 }
+
+#[test]
+fn a_switch_that_the_provider_fills_in_is_off() {
+    const ADDRESS: &str = "oci_core_volume_attachment.main";
+    for (argument, expected) in [("", false), ("use_chap = acme_widget.main.is_shared", true)] {
+        let plan = PlanFile::of(&format!("resource \"oci_core_volume_attachment\" \"main\" {{\n  {argument}\n}}\n"))
+            .change(ADDRESS, CREATE, &[json!({"use_chap": UNKNOWN, "chap_secret": UNKNOWN})]);
+        assert_eq!(fails(plan, ADDRESS), expected, "{argument}");
+    }
+}
+
+#[test]
+fn a_cluster_that_logs_in_through_entra_id_has_no_credential_in_its_kubeconfig() {
+    let cluster = |entra_id: &[serde_json::Value]| {
+        [json!({"azure_active_directory_role_based_access_control": entra_id, "kube_config_raw": UNKNOWN})]
+    };
+    let (with_entra_id, without) = (cluster(&[json!({"azure_rbac_enabled": true})]), cluster(&[]));
+    for (second, expected) in [(&with_entra_id, false), (&without, true)] {
+        let plan = || {
+            sensitive_output("kubeconfig", "azurerm_kubernetes_cluster.team[1].kube_config_raw")
+                .member("tfconfig/m-/team.tf", "resource \"azurerm_kubernetes_cluster\" \"team\" {\n  count = 2\n}\n")
+                .change("azurerm_kubernetes_cluster.team[0]", CREATE, &with_entra_id)
+                .change("azurerm_kubernetes_cluster.team[1]", CREATE, second)
+        };
+        assert_eq!(fails(plan(), "azurerm_kubernetes_cluster.team[1]"), expected);
+        assert_eq!(fails(plan(), "output.kubeconfig"), expected);
+    }
+}

@@ -1,11 +1,12 @@
 //! A value that Terraform marks, or that a rule or a schema names.
 
 use super::by_name::is_secret_by_name;
-use super::instructions::is_instruction;
+use super::instructions::{is_instruction, is_remark};
 use super::machine_forms::{is_address_or_id, is_cloudformation_name};
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
+use super::variables::{self, Variable};
 use super::words::{
     CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_like_a_chosen_password, is_like_a_digest, is_words,
     looks_generated,
@@ -40,7 +41,7 @@ pub fn claimed_string(context: Context, text: &str, contents: Contents, names: &
         if contents.has_weak_value { Rating::Weak } else { Rating::Harmless }
     } else if holds_no_key(context, text, names) {
         Rating::Harmless
-    } else if let Some((name, value)) = harmless_variable(context, text, names) {
+    } else if let Some(Variable { name, value }) = harmless_variable(context, text, names) {
         claimed_string(Context { name, ..context }, value, contents, names)
     } else if context.claim.is_dismissed() {
         Rating::secret_if(is_secret_by_name(context.name, text, names))
@@ -65,30 +66,11 @@ fn holds_no_key(context: Context, text: &str, names: &Vocabulary) -> bool {
     context.is_general_purpose && is_placeholder(text, names)
 }
 
-/// The name's class and the value of an entry such as `DB_USER=app`, as a container's environment lists them.
-fn harmless_variable<'t>(context: Context, text: &'t str, names: &Vocabulary) -> Option<(NameClass, &'t str)> {
-    if context.name > NameClass::Neutral || context.is_in_secret_store() || text.contains('\n') {
+fn harmless_variable<'t>(context: Context, text: &'t str, names: &Vocabulary) -> Option<Variable<'t>> {
+    if context.name > NameClass::Neutral || context.is_in_secret_store() {
         return None;
     }
-    let (name, value) = text.split_once('=')?;
-    // A single word before `=` could be the start of a password, unless the mark is on a whole list.
-    let is_variable = (name.contains('_') || !context.claim.direct)
-        && !name.contains(char::is_lowercase)
-        && name.starts_with(char::is_uppercase)
-        && is_words(name);
-    let class = is_variable.then(|| names.classify(name))?;
-    // A name that we do not know may be an abbreviation of "password", or that word in another language.
-    let is_known_name = class < NameClass::Neutral && name.contains('_');
-    (is_known_name || (class <= NameClass::Neutral && is_plain_setting(value, names))).then_some((class, value))
-}
-
-fn is_plain_setting(value: &str, names: &Vocabulary) -> bool {
-    match shape_of(value, names) {
-        Shape::Setting | Shape::Location | Shape::Reference => true,
-        Shape::Number => value.len() < SHORTEST_WORD,
-        Shape::Words => value.chars().all(char::is_alphabetic),
-        _ => false,
-    }
+    variables::harmless(text, !context.claim.direct, names)
 }
 
 /// True for what stands in a credential's place without being one. Any other value there is one, whatever it looks like.
@@ -123,6 +105,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         Shape::Harmless => false,
         _ if is_address_or_id(name, text, names) => false,
         _ if name <= NameClass::Neutral && !has_rule && is_instruction(text, names) => false,
+        _ if name <= NameClass::Neutral && !is_stores_entry && is_remark(text, names) => false,
         Shape::Reference => has_rule && name >= NameClass::Neutral && is_reference_by_chance(text),
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),

@@ -22,6 +22,15 @@ pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
     is_instruction && text.split(' ').all(|word| is_plain(word) || is_user_at_host(word, names))
 }
 
+/// True for a short sentence of plain words that ends as one does, such as `Hello, world!`.
+pub fn is_remark(text: &str, names: &Vocabulary) -> bool {
+    let Some(sentence) = text.strip_suffix(['.', '!', '?']) else { return false };
+    sentence.starts_with(char::is_uppercase)
+        && sentence.contains(' ')
+        && is_words_without_digits(sentence)
+        && speaks_of_no_secret(sentence, names)
+}
+
 fn is_command(text: &str, names: &Vocabulary) -> bool {
     text.split(' ')
         .skip(1)
@@ -47,12 +56,16 @@ fn has_password_option(command: &str, names: &Vocabulary) -> bool {
     pairs.any(|(option, argument)| takes_secret(option) && argument.parse::<u16>().is_err())
 }
 
-/// A sentence that speaks of a password may go on to give it.
 fn is_harmless_sentence(text: &str, names: &Vocabulary) -> bool {
     let is_prose = |word: &&str| names.prose.contains(word.to_ascii_lowercase().as_str());
     text.starts_with(char::is_uppercase)
         && text.split(' ').filter(is_prose).count() >= FEWEST_PROSE_WORDS
-        && text.split(' ').all(|word| names.classify(word) <= NameClass::Neutral)
+        && speaks_of_no_secret(text, names)
+}
+
+/// A sentence that speaks of a password may go on to give it.
+fn speaks_of_no_secret(text: &str, names: &Vocabulary) -> bool {
+    text.split(' ').all(|word| names.classify(word) <= NameClass::Neutral)
 }
 
 #[cfg(test)]

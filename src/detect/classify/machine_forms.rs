@@ -10,6 +10,7 @@ pub fn is_address_or_id(name: NameClass, text: &str, names: &Vocabulary) -> bool
     name <= NameClass::Neutral
         && (is_network_address(text)
             || is_cloud_id(text, names)
+            || is_zone_id(text)
             || is_path_of_names(text)
             || has_unique_suffix(text)
             || is_git_remote(text))
@@ -44,6 +45,17 @@ fn is_cloud_id(text: &str, names: &Vocabulary) -> bool {
     DIGIT_COUNTS.contains(&digits.len())
         && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
         && names.cloud_id_prefixes.contains(prefix)
+}
+
+/// True for `use1-az1` or `apne1-az4`, as AWS numbers its zones.
+fn is_zone_id(text: &str) -> bool {
+    const REGION_LENGTHS: std::ops::RangeInclusive<usize> = 4..=6;
+    text.split_once("-az").is_some_and(|(region, zone)| {
+        REGION_LENGTHS.contains(&region.len())
+            && region.ends_with(char::is_numeric)
+            && !region.contains(char::is_uppercase)
+            && zone.parse::<u8>().is_ok()
+    })
 }
 
 /// True for `lab/node1/local-zfs/vm-9999-data`. A passphrase has one kind of separator, and base64 has capitals.

@@ -10,6 +10,7 @@ mod payload;
 mod shape;
 mod stand_ins;
 mod traceable;
+mod variables;
 mod words;
 
 pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_token, with_name_of_map};

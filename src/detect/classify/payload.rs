@@ -7,6 +7,7 @@ use super::by_name::is_secret_by_name;
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_keyless_connection_string, is_placeholder};
+use super::variables;
 use super::words::{has_key_among_code, is_like_a_chosen_password, is_words, looks_generated, mixes_cases};
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -18,6 +19,12 @@ const SHORTEST_RANDOM_IN_STORE: usize = 8;
 pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabulary) -> Rating {
     if is_secret_by_name(name, text, names) {
         return Rating::Secret;
+    }
+    if !in_store
+        && name <= NameClass::Neutral
+        && let Some(variable) = variables::harmless(text, true, names)
+    {
+        return in_payload(variable.name, variable.value, false, names);
     }
     let shape = shape_of(text, names);
     if name == NameClass::Public

@@ -91,7 +91,7 @@ pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
         Shape::Uuid
     } else if is_number(text) || is_timestamp(text) {
         Shape::Number
-    } else if is_template(text) || names.references.of(&head).next().is_some() {
+    } else if is_template(text) || names.references.of(&head).next().is_some() || is_id_in_store(text, names) {
         Shape::Reference
     } else if is_location(text, names) {
         Shape::Location
@@ -189,9 +189,11 @@ fn is_shell_expansion(text: &str) -> bool {
     let Some(rest) = text.strip_prefix('$') else { return false };
     let name = rest.trim_start_matches(['{', '(']);
     let is_bracketed = name.len() < rest.len();
+    let is_like_a_variable =
+        (name.contains('_') || !name.contains(char::is_lowercase)) && !name.ends_with(char::is_numeric);
     name.starts_with(char::is_alphabetic)
         && is_words(name.trim_end_matches(['}', ')']))
-        && (is_bracketed || !(name.contains(char::is_lowercase) || name.ends_with(char::is_numeric)))
+        && (is_bracketed || is_like_a_variable)
 }
 
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
@@ -201,6 +203,14 @@ fn is_blank_behind_label(text: &str) -> bool {
     let variable = value.strip_prefix('$').filter(|_| is_shell_expansion(value));
     blank.or(variable).is_some_and(|name| name.len() >= SHORTEST_BLANK)
         && !label.split(['@', '!']).any(|part| part.contains(char::is_numeric) && looks_like_a_key(part))
+}
+
+/// True for `https://VAULT/secrets/NAME/VERSION`.
+fn is_id_in_store(text: &str, names: &Vocabulary) -> bool {
+    let Some((host, path)) = text.strip_prefix("https://").and_then(|rest| rest.split_once('/')) else { return false };
+    names.reference_hosts.iter().any(|ending| host.ends_with(ending))
+        && path.split('/').count() == 3
+        && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-/".contains(&byte))
 }
 
 fn is_location(text: &str, names: &Vocabulary) -> bool {

@@ -1,5 +1,8 @@
 //! Logins that are written as `user:password`.
 
+use crate::codec::last_bytes;
+use crate::rules::names::Vocabulary;
+
 const LONGEST_SYSTEM_USER: usize = 32;
 /// A user can be an e-mail address or `DOMAIN\name`.
 const LONGEST_BASIC_USER: usize = 80;
@@ -54,6 +57,18 @@ pub fn passwords_of_lines(text: &str) -> Option<Vec<&str>> {
         (is_user && !password.contains([' ', ':', '/'])).then_some(password)
     };
     text.lines().map(password).collect()
+}
+
+/// The passwords in a here-document that follows `before`, if that ends in a command that reads logins.
+pub fn passwords_of_input<'t>(before: &str, input: &'t str, names: &Vocabulary) -> Vec<&'t str> {
+    const LONGEST_COMMAND: usize = 200;
+    let command = last_bytes(before, LONGEST_COMMAND).lines().next_back().unwrap_or_default();
+    let mut words = command.split(|character: char| !character.is_alphanumeric());
+    if !command.contains("<<") || !words.any(|word| names.login_readers.contains(word)) {
+        return Vec::new();
+    }
+    // The user may be a variable, and the password is all the rest of its line.
+    input.lines().filter_map(|line| Some(line.split_once(':')?.1)).collect()
 }
 
 fn is_made_of(name: &str, punctuation: &[u8]) -> bool {

@@ -59,6 +59,10 @@ impl FirstPass<'_> {
             Piece::Lines(span) => self.lines(slice.sub(span)),
             Piece::Words(span) => self.encoded_runs(slice.sub(span)),
             Piece::Nested { section, name } => {
+                let (before, inner) = (&slice.text[..section.span.start], &slice.text[section.span.clone()]);
+                for password in logins::passwords_of_input(before, inner, &self.rules.names) {
+                    self.assigned_value(slice.narrow(password), NameClass::Password);
+                }
                 let context = name.map_or(Context::NEUTRAL, |name| Context::named(self.keys.class(name)));
                 self.unescaped(slice.sub(section.span), section.escape, |pass, inner| pass.value(inner, context));
             }

@@ -120,6 +120,7 @@ impl<'a> ArrivalSearch<'a> {
             evidence: Evidence::Copy,
             is_new: true,
             may_hold_anything: false,
+            is_switched_off: false,
         };
         match self.pending_at.get(&arrival.node) {
             Some(&index) => self.pending[index] = arrival,

@@ -1,7 +1,7 @@
 //! Secrets that a plan will store, and whose values it does not know yet.
 
 use super::changes::Changes;
-use super::unfilled::{is_switched_off, is_unset_option};
+use super::unfilled::{is_seldom_filled, is_switched_off, is_unset_option};
 use super::vacancies::Vacancies;
 use crate::codec::tree::{NodeId, Step, Value};
 use crate::detect::Evidence;
@@ -25,6 +25,8 @@ pub struct PendingSecret {
     pub is_new: bool,
     /// Its attribute is for whatever its author puts there, and has no secret-like name.
     pub may_hold_anything: bool,
+    /// The provider makes it only for a feature that this plan leaves off.
+    pub is_switched_off: bool,
 }
 
 /// The unknown values that marks, rules or the schema call secret.
@@ -41,16 +43,17 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
             };
             let name = steps.iter().rev().find_map(Step::key).or(object.subject.own_name()).unwrap_or_default();
             let mut kind = claim.kind();
+            let is_switched_off = is_switched_off(changes, configuration, object, &change, &steps);
             let stays_unset = || {
                 (claim.schema && is_unset_option(changes, configuration, object, &steps))
-                    || is_switched_off(changes, configuration, object, &change, &steps)
+                    || is_seldom_filled(object, &steps, &rules.names)
             };
             let is_harmless = || {
                 (claim.rule.is_none()
                     && (rules.names.is_harmless(name) || is_in_reference(&steps, claim, &rules.names)))
                     || is_stored_setting(&change, &steps, claim.rule, &rules.names)
             };
-            if claim.is_dismissed() || is_harmless() || stays_unset() {
+            if claim.is_dismissed() || is_switched_off || is_harmless() || stays_unset() {
                 kind.severity = Severity::Low;
             }
             let attribute = address::attribute(steps.iter().cloned());
@@ -66,6 +69,7 @@ pub fn predict(changes: &Changes, configuration: &PlanConfiguration) -> Vec<Pend
                 evidence,
                 is_new,
                 may_hold_anything,
+                is_switched_off,
             });
         }
     }

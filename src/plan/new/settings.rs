@@ -1,6 +1,6 @@
 //! Unknown values that only a mark or a store speaks for, and that are made of ids, names, addresses and plain text.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes::Changes;
 use super::pending::PendingSecret;
@@ -8,7 +8,7 @@ use super::text_labels::is_secret_name;
 use super::unknown_arguments;
 use crate::codec::tree::{NodeId, Step, Value};
 use crate::detect::{is_file_name, is_plain_text, is_setting_by_value};
-use crate::document::{Role, Subject, address};
+use crate::document::{Part, Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
@@ -31,7 +31,8 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
     let names = &changes.rules.names;
     let variables = part.objects.iter().filter(|object| object.role == Role::Variable);
     let variables = variables.filter_map(|object| Some((object.subject.own_name()?, part.tree.value(object.value))));
-    let judge = SettingsJudge { rules: changes.rules, configuration, variables: variables.collect() };
+    let switched_off = switched_off_attributes(part, pending);
+    let judge = SettingsJudge { rules: changes.rules, configuration, variables: variables.collect(), switched_off };
     let mut follower = Follower::new(judge, part);
     let doubtful = pending.iter_mut().filter(|secret| secret.kind.severity.is_secret());
     let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
@@ -64,6 +65,24 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
             }
         }
     }
+}
+
+/// The attributes, as `BLOCK.ATTRIBUTE`, that get no secret in any instance of their block that the plan has.
+fn switched_off_attributes(part: &Part, pending: &[PendingSecret]) -> FxHashSet<String> {
+    let block_of = |object| address::without_keys(&part.address(object));
+    let mut instances = FxHashMap::<_, usize>::default();
+    for secret in pending.iter().filter(|secret| secret.is_switched_off) {
+        *instances.entry((block_of(&part.objects[secret.object]), secret.attribute.as_str())).or_default() += 1;
+    }
+    if instances.is_empty() {
+        return FxHashSet::default();
+    }
+    let mut all_instances = FxHashMap::<_, usize>::default();
+    for object in part.objects.iter().filter(|object| object.role == Role::After) {
+        *all_instances.entry(block_of(object)).or_default() += 1;
+    }
+    let everywhere = instances.into_iter().filter(|((block, _), count)| all_instances.get(block) == Some(count));
+    everywhere.map(|((block, attribute), _)| format!("{block}.{attribute}")).collect()
 }
 
 /// A mark on a block also covers what the provider fills in there, such as the size of a disk.
@@ -153,6 +172,7 @@ struct SettingsJudge<'a> {
     configuration: &'a PlanConfiguration<'a>,
     /// The values of the root module's variables, by name.
     variables: FxHashMap<&'a str, Value<'a>>,
+    switched_off: FxHashSet<String>,
 }
 
 impl SettingsJudge<'_> {
@@ -173,6 +193,11 @@ impl SettingsJudge<'_> {
                 && (part.is_container() || is_setting_by_value(part.raw(), names) || is_plain())
         };
         picked.subtree().all(is_setting)
+    }
+
+    fn is_switched_off(&self, address: &str, demand: &Demand) -> bool {
+        let attribute = demand.path.first().and_then(Selector::text);
+        attribute.is_some_and(|attribute| self.switched_off.contains(&format!("{address}.{attribute}")))
     }
 
     /// An `endpoint` that the provider makes up is an address, while one that the author writes may have a login in it.
@@ -197,6 +222,7 @@ impl ReadJudge for SettingsJudge<'_> {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
+            Provenance::Resource { address, .. } if self.is_switched_off(address, demand) => MadeOf::Settings,
             Provenance::Variable(name) if self.is_setting_variable(name, demand) => MadeOf::OnlyText,
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
             Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,

@@ -5,7 +5,8 @@ use crate::codec::tree::{Step, Value};
 use crate::document::Object;
 use crate::hcl::terms::{Term, TermsByName};
 use crate::plan::planned_change::PlannedChange;
-use crate::plan::reads::PlanConfiguration;
+use crate::plan::reads::{PlanConfiguration, ScopedBlock};
+use crate::rules::names::Vocabulary;
 
 /// True for an optional argument that the configuration leaves out. A plan shows it as unknown, but it stays empty.
 pub fn is_unset_option(changes: &Changes, configuration: &PlanConfiguration, object: &Object, steps: &[Step]) -> bool {
@@ -53,7 +54,7 @@ impl<'s> Switch<'s> {
     }
 }
 
-/// True for a secret that the provider makes only for a feature that this plan leaves off, or that few use.
+/// True for a secret that the provider makes only for a feature that this plan leaves off.
 pub fn is_switched_off(
     changes: &Changes,
     configuration: &PlanConfiguration,
@@ -61,10 +62,7 @@ pub fn is_switched_off(
     change: &PlannedChange,
     steps: &[Step],
 ) -> bool {
-    let (Some(name), Some(type_name)) = (steps.first().and_then(Step::key), object.subject.type_name()) else {
-        return false;
-    };
-    let attribute = format!("{type_name}.{name}");
+    let Some(attribute) = listed_name(object, steps) else { return false };
     let names = &changes.rules.names;
     let is_set = |switch: &String| {
         let Switch { argument, wanted } = Switch::parse(switch);
@@ -79,15 +77,28 @@ pub fn is_switched_off(
         change.at("after_unknown", &[Step::Key(Switch::parse(switch).argument.into())]).is_some_and(Value::is_true)
     };
     // An argument that is left out is unknown too if the provider fills it in, and so is one that a variable sets to null.
+    let block = || configuration.block_of(&changes.document.main().address(object));
+    let may_be_given_later = |switch: &str| {
+        let is_written = |block: ScopedBlock| block.argument(Switch::parse(switch).argument).is_some();
+        is_unknown(switch) && (configuration.has_unread_blocks() || block().is_none_or(is_written))
+    };
     let is_given_later = |switch: &str| {
-        let block = configuration.block_of(&changes.document.main().address(object));
-        let written = block.and_then(|block| block.argument(switch));
+        let written = block().and_then(|block| block.argument(switch));
         configuration.is_from_source()
             && is_unknown(switch)
             && written.is_some_and(|written| written.term.is_reference_to_resource())
     };
     let is_given = |switch: &String| is_set(switch) || is_given_later(switch);
-    names.seldom_filled.contains(attribute.as_str())
-        || names.generated_only_with.get(&attribute).is_some_and(|switch| !is_set(switch) && !is_unknown(switch))
+    names.generated_only_with.get(&attribute).is_some_and(|switch| !is_set(switch) && !may_be_given_later(switch))
         || names.generated_only_without.get(&attribute).is_some_and(|switches| switches.iter().any(is_given))
+}
+
+/// True for an attribute that is empty whenever another one holds the secret, as it mostly does.
+pub fn is_seldom_filled(object: &Object, steps: &[Step], names: &Vocabulary) -> bool {
+    listed_name(object, steps).is_some_and(|attribute| names.seldom_filled.contains(attribute.as_str()))
+}
+
+/// `TYPE.ATTRIBUTE`, as `rules/names.toml` lists the top-level attribute that `steps` lead into.
+fn listed_name(object: &Object, steps: &[Step]) -> Option<String> {
+    Some(format!("{}.{}", object.subject.type_name()?, steps.first()?.key()?))
 }

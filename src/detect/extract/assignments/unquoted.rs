@@ -13,12 +13,23 @@ const PAIR_DELIMITERS: [char; 3] = [';', '&', ','];
 const MOST_DELIMITERS: usize = 16;
 const NEXT_NAME_LENGTHS: Range<usize> = 3..40;
 
-/// The literal that `rest` starts with. In a settings file, `is_settings_line`, it may have spaces in it.
-pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vocabulary) -> Option<&'t str> {
+/// What the name and the sign after it say about the language of a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// `name = value` at the start of a line, where the value may have spaces in it.
+    SettingsLine,
+    /// `DB_PASSWORD=value`, as in a shell or an environment, which have no expressions such as `args.name`.
+    PasswordVariable,
+    Unknown,
+}
+
+/// The literal that `rest` starts with.
+pub fn value<'t>(rest: &'t str, before: &str, syntax: Syntax, names: &Vocabulary) -> Option<&'t str> {
+    let is_settings_line = syntax == Syntax::SettingsLine;
     // A long run of `name=name=…` is dismissed by its start, so that it is not read to its end for each name.
     if let Some(start) = rest.get(..LONGEST_NAME)
         && !start.contains([' ', '\n', '"', '\'', ';', '&', ','])
-        && is_code(start, names)
+        && is_code(start, syntax, names)
     {
         return None;
     }
@@ -41,7 +52,7 @@ pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vo
     if ends_sentence {
         value = value.trim_end_matches('.');
     }
-    (!value.is_empty() && (!is_code(value, names) || is_scrambled(value))).then_some(value)
+    (!value.is_empty() && (!is_code(value, syntax, names) || is_scrambled(value))).then_some(value)
 }
 
 /// A backslash that touches the value continues it on the next line.
@@ -84,17 +95,46 @@ fn until_next_pair<'t>(word: &'t str, line: &str, before: &str) -> &'t str {
 }
 
 /// True for an operator, a call, an index, an attribute, or a variable that is itself named as a secret.
-fn is_code(value: &str, names: &Vocabulary) -> bool {
+fn is_code(value: &str, syntax: Syntax, names: &Vocabulary) -> bool {
     if value.starts_with(['|', '>', '&', '*', '!', '[', '{', '(']) && (value.len() < 3 || is_words(&value[1..])) {
         return true;
     }
     // At the end, `=` is base64's padding.
     let value = value.trim_end_matches('=');
     let head = value.split(['(', '[', '=']).next().unwrap_or_default();
-    if !head.bytes().all(in_name) || !is_words(head) {
+    if !head.bytes().all(in_name) {
         return false;
+    }
+    if !is_words(head) {
+        return value[head.len()..].starts_with('(') && is_method(head);
     }
     // A random password can start with a letter or two and then a bracket.
     let is_call_or_index = head.len() < value.len() && (head.len() > 2 || head.is_empty() || head == "id");
-    is_call_or_index || head.contains('.') || (head.contains('_') && names.classify(head) > NameClass::Neutral)
+    is_call_or_index
+        || is_attribute(head, syntax, names)
+        || (head.contains('_') && names.classify(head) > NameClass::Neutral)
+}
+
+/// True for `document.getElementById`, whose last part has too many short words in it to be taken for words.
+fn is_method(text: &str) -> bool {
+    const SHORTEST_OBJECT: usize = 4;
+    text.split_once('.').is_some_and(|(object, method)| {
+        object.len() >= SHORTEST_OBJECT
+            && object.chars().all(char::is_lowercase)
+            && is_words(object)
+            && method.starts_with(char::is_lowercase)
+            && method.chars().all(char::is_alphabetic)
+    })
+}
+
+/// True for `args.password`. People also join the words of a password with dots, as in `Falcon.24`.
+fn is_attribute(text: &str, syntax: Syntax, names: &Vocabulary) -> bool {
+    let Some((_, last)) = text.rsplit_once('.') else { return false };
+    // The keyword arguments of a call may be written as variables are.
+    let is_read_of_secret =
+        || text.contains('_') || (!last.contains(char::is_numeric) && names.classify(last) > NameClass::Neutral);
+    // No attribute starts with a digit, although one digit may be an index.
+    let is_no_name = last.len() > 1 && last.starts_with(char::is_numeric);
+    let may_be_password = is_no_name || (syntax == Syntax::PasswordVariable && !last.is_empty());
+    !may_be_password || is_read_of_secret()
 }

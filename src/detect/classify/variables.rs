@@ -1,0 +1,38 @@
+//! Entries such as `DB_USER=app`, as a container's environment lists them. Taken whole, each looks random.
+
+use super::shape::{Shape, shape_of};
+use super::words::is_words;
+use crate::rules::names::{NameClass, Vocabulary};
+
+/// A longer number may be a code.
+const LONGEST_PLAIN_NUMBER: usize = 5;
+
+pub struct Variable<'t> {
+    pub name: NameClass,
+    pub value: &'t str,
+}
+
+/// The variable that `text` sets, if its name or its value shows that it is a setting.
+/// `is_one_of_many` says that only a list or a map around the text is suspect, and not the text itself.
+pub fn harmless<'t>(text: &'t str, is_one_of_many: bool, names: &Vocabulary) -> Option<Variable<'t>> {
+    let (name, value) = text.split_once('=').filter(|_| !text.contains('\n'))?;
+    // On its own, a single word before `=` could be the start of a password.
+    let is_variable = (name.contains('_') || is_one_of_many)
+        && !name.contains(char::is_lowercase)
+        && name.starts_with(char::is_uppercase)
+        && is_words(name);
+    let class = is_variable.then(|| names.classify(name))?;
+    // A name that we do not know may be an abbreviation of "password", or that word in another language.
+    let is_known_name = class < NameClass::Neutral && name.contains('_');
+    let is_harmless = is_known_name || (class <= NameClass::Neutral && is_plain_setting(value, names));
+    is_harmless.then_some(Variable { name: class, value })
+}
+
+fn is_plain_setting(value: &str, names: &Vocabulary) -> bool {
+    match shape_of(value, names) {
+        Shape::Setting | Shape::Location | Shape::Reference => true,
+        Shape::Number => value.len() <= LONGEST_PLAIN_NUMBER,
+        Shape::Words => value.chars().all(char::is_alphabetic),
+        _ => false,
+    }
+}
