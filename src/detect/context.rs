@@ -134,6 +134,23 @@ impl Context {
         self.claim.has_secret_rule() || self.payload.is_some_and(Payload::is_secret_store)
     }
 
+    /// What `NAME=value` in `text` is part of. A store's single line is one secret, and other text of several lines
+    /// may be a script.
+    pub fn payload_of_settings(self, text: &str) -> Option<Payload> {
+        if self.is_in_secret_store() {
+            text.contains('\n').then_some(Payload::Stored)
+        } else if text.contains('\n') || self.claim.is_dismissed() || self.claim.schema {
+            None
+        } else {
+            match self.name {
+                NameClass::Topic | NameClass::Neutral if self.claim.marked => Some(Payload::Marked),
+                NameClass::Topic | NameClass::Neutral => self.payload,
+                NameClass::Token => Some(Payload::Named),
+                _ => None,
+            }
+        }
+    }
+
     /// True if a rule or a schema says that this very value is a password or the like, or that its provider made it.
     pub fn is_vouched_for(self) -> bool {
         let is_named_by_provider = (self.claim.has_secret_rule() || self.claim.schema) && !self.claim.is_dismissed();

@@ -103,6 +103,7 @@ pub struct Vocabulary {
     pub plain_arguments: Vec<&'static str>,
     pub plain_attributes: Patterns,
     pub reference_hosts: Vec<&'static str>,
+    pub sample_openers: Words,
     pub cloud_id_prefixes: Words,
     pub script_keys: Words,
     pub digest_keys: Words,

@@ -272,11 +272,12 @@ fn a_password_that_a_person_chose_in_a_map_of_logins() {
 
 #[test]
 fn a_password_with_a_dot_is_not_taken_for_an_attribute() {
-    for password in ["Falcon.24", "falcon.winter", "myFalcon.Winter7"] {
+    for password in ["falcon.24", "myFalcon.42X", "Falcon.Winter7"] {
         assert_found(
             password,
             [
                 with_body(format!("#!/bin/sh\nexport DB_PASSWORD={password}\n")),
+                with_body(format!("Server=db;Password={password};Encrypt=true")),
                 widget(json!({"env": [format!("MYSQL_ROOT_PASSWORD={password}")]})),
             ],
         );
@@ -292,4 +293,19 @@ fn chpasswd_reads_its_logins_from_a_here_document() {
     let scripts = ["chpasswd <<EOF", "cat <<'EOF' | sudo chpasswd"]
         .map(|command| format!("#!/bin/sh\n{command}\nroot:$ROOT_PASSWORD\n$ADMIN:swordfish\nEOF\n"));
     assert_found("swordfish", scripts.map(with_body));
+}
+
+#[test]
+fn a_key_in_a_listed_variable_is_traced_without_the_variables_name() {
+    let key = "q8Zr2LxV7mKd4TnB9wYc6HsJ";
+    let copy = resource("acme_hook", "copy", json!({"note": key}));
+    for holder in [
+        with_body(format!("secrets:\n  - PAYMENTS={key}\n")),
+        with_body(format!("auth:\n  environment:\n    - PAYMENTS={key}\n")),
+        marked(widget(json!({"environment": [format!("PAYMENTS={key}")]})), "environment"),
+    ] {
+        let input = state(&[holder, copy.clone()]);
+        assert_hidden(&piped("redact", &input, 0).stdout, key);
+        assert_eq!(piped("scan -f json", &input, 1).json()["summary"]["secrets"], 1, "{input}");
+    }
 }

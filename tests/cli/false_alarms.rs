@@ -724,6 +724,9 @@ fn code_that_reads_a_password() {
     let bodies = [
         "const password = document.getElementById('password').value;",
         "connect(PASSWORD=args.password)",
+        "run(env=dict(os.environ, PGPASSWORD=secret.value))",
+        "password = Form.Password2",
+        "#!/bin/sh\nchpasswd </run/logins && cat <<EOF >/etc/app\nlisten:localhost\nEOF\n",
         "password = items.0",
         "DB_PASSWORD=random_password.db.result",
         "PRIVATE_KEY=server.der",
@@ -771,17 +774,22 @@ fn every_store_judges_an_entry_by_its_name() {
             piped("scan", state(&[secret]), 1);
         }
     }
+    for (name, value) in [("BASIC_AUTH_USER", "app:Falcon24"), ("SERVER_ID", "Wint3r!Falcon82")] {
+        let entry = json!({"secret_name": name, "plaintext_value": value});
+        piped("scan", state(&[resource("github_actions_secret", "main", entry)]), 1);
+    }
 }
 
 #[test]
-fn a_remark_in_a_sensitive_file() {
+fn sample_text_in_a_sensitive_file() {
     let file = |name: &str, content: &str| {
         resource("local_sensitive_file", "main", json!({"filename": name, "content": content}))
     };
     assert_quiet([file("hello.txt", "Hello, world!"), marked(widget(json!({"note": "use1-az1"})), "note")]);
     for secret in [
         file("password.txt", "Hello, world!"),
-        file("note.txt", "My password is swordfish."),
+        file("note.txt", "This password is swordfish."),
+        file("admin.txt", "Blue Falcon!"),
         file("note.txt", "Hello world 2031!"),
         resource(
             "aws_ssm_parameter",

@@ -1,7 +1,7 @@
 //! A value that Terraform marks, or that a rule or a schema names.
 
 use super::by_name::is_secret_by_name;
-use super::instructions::{is_instruction, is_remark};
+use super::instructions::{is_instruction, is_sample_text};
 use super::machine_forms::{is_address_or_id, is_cloudformation_name};
 use super::payload::in_payload;
 use super::shape::{Shape, has_token_in_path, shape_of};
@@ -9,7 +9,7 @@ use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
 use super::variables::{self, Variable};
 use super::words::{
     CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_like_a_chosen_password, is_like_a_digest, is_words,
-    looks_generated,
+    looks_generated, mixes_cases,
 };
 use super::{Contents, Rating};
 use crate::detect::context::Context;
@@ -105,11 +105,13 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         Shape::Harmless => false,
         _ if is_address_or_id(name, text, names) => false,
         _ if name <= NameClass::Neutral && !has_rule && is_instruction(text, names) => false,
-        _ if name <= NameClass::Neutral && !is_stores_entry && is_remark(text, names) => false,
+        _ if name <= NameClass::Neutral && !is_stores_entry && is_sample_text(text, names) => false,
         Shape::Reference => has_rule && name >= NameClass::Neutral && is_reference_by_chance(text),
         Shape::Location => has_token_in_path(text) || (name == NameClass::Password && !text.contains('/')),
         Shape::Setting => name == NameClass::Password && is_keyword_as_password(text),
         Shape::Number => name >= NameClass::Token && text.len() >= SHORTEST_PIN,
+        Shape::Random if (has_rule || !context.claim.schema) && is_like_a_chosen_password(text) => true,
+        Shape::Words if name == NameClass::Benign && is_stores_entry && is_login(text) => true,
         Shape::Uuid | Shape::Random if name == NameClass::Public => {
             has_rule && text.len() > LONGEST_ID && !is_like_an_id(&text.replace(':', "-"))
         }
@@ -125,7 +127,6 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
         // A script is marked because of what went into it, or only because its attribute always is.
         Shape::Text if is_script(text, name) && !has_rule => !context.claim.schema && has_random_word(text, names),
         Shape::Text => has_rule || name >= NameClass::Topic || (name > NameClass::Public && text.contains('\n')),
-        Shape::Random if !context.claim.schema && is_like_a_chosen_password(text) => true,
         // A store's entry that is named as a setting may be a tag, a channel or a list of ids.
         Shape::Random if name == NameClass::Benign && is_stores_entry && has_no_key(text) => false,
         Shape::Random
@@ -145,6 +146,11 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
             has_rule || name >= NameClass::Topic || (!context.claim.schema && text.len() >= SHORTEST_RANDOM)
         }
     }
+}
+
+/// What is called the user may be all of `user:password`. An image's tag or a port has no capitals.
+fn is_login(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(_, password)| mixes_cases(password) && password.contains(char::is_numeric))
 }
 
 /// True for short ids in lower case and for words, with none of a password's signs.

@@ -22,11 +22,10 @@ pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
     is_instruction && text.split(' ').all(|word| is_plain(word) || is_user_at_host(word, names))
 }
 
-/// True for a short sentence of plain words that ends as one does, such as `Hello, world!`.
-pub fn is_remark(text: &str, names: &Vocabulary) -> bool {
-    let Some(sentence) = text.strip_suffix(['.', '!', '?']) else { return false };
-    sentence.starts_with(char::is_uppercase)
-        && sentence.contains(' ')
+/// True for `Hello, world!`. Only its first word tells such a sentence from a passphrase.
+pub fn is_sample_text(text: &str, names: &Vocabulary) -> bool {
+    let sentence = text.trim_end_matches(['.', '!', '?']);
+    sentence.split_once([' ', ',']).is_some_and(|(first, _)| names.sample_openers.contains(first))
         && is_words_without_digits(sentence)
         && speaks_of_no_secret(sentence, names)
 }

@@ -62,9 +62,10 @@ pub fn passwords_of_lines(text: &str) -> Option<Vec<&str>> {
 /// The passwords in a here-document that follows `before`, if that ends in a command that reads logins.
 pub fn passwords_of_input<'t>(before: &str, input: &'t str, names: &Vocabulary) -> Vec<&'t str> {
     const LONGEST_COMMAND: usize = 200;
-    let command = last_bytes(before, LONGEST_COMMAND).lines().next_back().unwrap_or_default();
+    let line = last_bytes(before, LONGEST_COMMAND).lines().next_back().unwrap_or_default();
+    let command = line.split([';', '&']).find(|command| command.contains("<<")).unwrap_or_default();
     let mut words = command.split(|character: char| !character.is_alphanumeric());
-    if !command.contains("<<") || !words.any(|word| names.login_readers.contains(word)) {
+    if !words.any(|word| names.login_readers.contains(word)) {
         return Vec::new();
     }
     // The user may be a variable, and the password is all the rest of its line.

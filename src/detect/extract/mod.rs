@@ -121,13 +121,13 @@ pub struct Setting<'t> {
     pub value: &'t str,
 }
 
-/// The `NAME=value` lines of a text of several lines, such as an `.env` file.
+/// The `NAME=value` lines of an `.env` file, or the one that an entry of a container's environment is.
 pub fn settings(text: &str) -> Vec<Setting<'_>> {
-    if !text.contains('\n') {
-        return Vec::new();
-    }
+    /// A line on its own may be a generated password that has a `=` after a few capitals.
+    const SHORTEST_LONE_NAME: usize = 5;
+    let shortest_name = if text.contains('\n') { 0 } else { SHORTEST_LONE_NAME };
     let is_variable = |name: &str| {
-        name.len() <= LONGEST_VARIABLE_NAME
+        (shortest_name..=LONGEST_VARIABLE_NAME).contains(&name.len())
             && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
             && is_words(name)
     };

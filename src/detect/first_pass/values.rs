@@ -59,8 +59,9 @@ impl FirstPass<'_> {
         let first_hit = self.recorder.hits().len();
         let weak_before = self.weak_nested_values;
         let is_document = self.look_inside(untrimmed, context);
-        if !is_document && context.is_in_secret_store() {
-            self.stored_settings(slice);
+        let first_setting = self.recorder.hits().len();
+        if !is_document && let Some(payload) = context.payload_of_settings(slice.text) {
+            self.settings(slice, payload);
         }
         let contents = Contents {
             is_document,
@@ -69,7 +70,7 @@ impl FirstPass<'_> {
         };
         if context.claim.is_binding() {
             self.claimed_value(slice, context, contents, first_hit);
-        } else if !contents.is_only_a_container(slice.text) {
+        } else if !contents.is_only_a_container(slice.text) && !self.recorder.has_secret_from(first_setting) {
             self.unclaimed_value(slice, context, contents);
         }
     }
@@ -124,15 +125,18 @@ impl FirstPass<'_> {
         }
     }
 
-    /// A secret store's payload that is written as `NAME=value` lines is rated a value at a time, as one in JSON is.
-    fn stored_settings(&mut self, slice: Slice) {
+    /// `NAME=value` lines are rated a value at a time, as JSON is, so that a copy of one value alone is traced too.
+    fn settings(&mut self, slice: Slice, payload: Payload) {
+        let names = &self.rules.names;
         for setting in extract::settings(slice.text) {
             let name = self.keys.class(setting.name);
+            let rating = || match payload {
+                Payload::Marked => classify::in_marked_document(name, setting.value, names),
+                _ => classify::in_payload(name, setting.value, false, names),
+            };
             // A value under a secret-like name was found as an assignment already.
-            if name <= NameClass::Neutral
-                && classify::in_payload(name, setting.value, false, &self.rules.names) == Rating::Secret
-            {
-                self.recorder.add_hit(slice.narrow(setting.value), Payload::Stored.kind(), Payload::Stored.evidence());
+            if name <= NameClass::Neutral && rating() == Rating::Secret {
+                self.recorder.add_hit(slice.narrow(setting.value), payload.kind(), payload.evidence());
             }
         }
     }

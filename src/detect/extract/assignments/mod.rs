@@ -6,7 +6,6 @@ mod separator;
 mod unquoted;
 
 use self::separator::Separated;
-use self::unquoted::Syntax;
 use crate::codec::{Escape, Span, last_bytes, sections, span_in};
 use crate::detect::classify::{is_scrambled, is_words};
 use crate::rules::names::{NameClass, Vocabulary};
@@ -98,24 +97,13 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let value = if gap.ends_with('>') && !gap.ends_with("=>") {
         rest.split_once("</")?.0.trim()
     } else {
-        unquoted::value(rest, before, syntax_of(name, gap, names), names)?
+        let is_settings_line = name.starts_line && gap.ends_with(' ') && gap.contains(['=', ':']);
+        unquoted::value(rest, before, is_settings_line, names)?
     };
     let escape =
         if gap.ends_with('>') { Some(Escape::Entity) } else { before.ends_with(['?', '&']).then_some(Escape::Percent) };
     let span = span_in(text, value);
     (!is_expansion(text, span.clone())).then_some(AssignedValue { span, escape, is_quoted: false, strongest_name })
-}
-
-/// `gap` is what stands between the name and its value.
-fn syntax_of(name: NameInText, gap: &str, names: &Vocabulary) -> Syntax {
-    if name.starts_line && gap.ends_with(' ') && gap.contains(['=', ':']) {
-        Syntax::SettingsLine
-    } else if gap == "=" && !name.name.contains(char::is_lowercase) && names.classify(name.name) == NameClass::Password
-    {
-        Syntax::PasswordVariable
-    } else {
-        Syntax::Unknown
-    }
 }
 
 /// What lies between the quotes that `rest` starts with, if it does and they close.

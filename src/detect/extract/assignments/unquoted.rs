@@ -13,23 +13,12 @@ const PAIR_DELIMITERS: [char; 3] = [';', '&', ','];
 const MOST_DELIMITERS: usize = 16;
 const NEXT_NAME_LENGTHS: Range<usize> = 3..40;
 
-/// What the name and the sign after it say about the language of a line.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
-    /// `name = value` at the start of a line, where the value may have spaces in it.
-    SettingsLine,
-    /// `DB_PASSWORD=value`, as in a shell or an environment, which have no expressions such as `args.name`.
-    PasswordVariable,
-    Unknown,
-}
-
-/// The literal that `rest` starts with.
-pub fn value<'t>(rest: &'t str, before: &str, syntax: Syntax, names: &Vocabulary) -> Option<&'t str> {
-    let is_settings_line = syntax == Syntax::SettingsLine;
+/// The literal that `rest` starts with. In a settings file, `is_settings_line`, it may have spaces in it.
+pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vocabulary) -> Option<&'t str> {
     // A long run of `name=name=…` is dismissed by its start, so that it is not read to its end for each name.
     if let Some(start) = rest.get(..LONGEST_NAME)
         && !start.contains([' ', '\n', '"', '\'', ';', '&', ','])
-        && is_code(start, syntax, names)
+        && is_code(start, names)
     {
         return None;
     }
@@ -52,7 +41,7 @@ pub fn value<'t>(rest: &'t str, before: &str, syntax: Syntax, names: &Vocabulary
     if ends_sentence {
         value = value.trim_end_matches('.');
     }
-    (!value.is_empty() && (!is_code(value, syntax, names) || is_scrambled(value))).then_some(value)
+    (!value.is_empty() && (!is_code(value, names) || is_scrambled(value))).then_some(value)
 }
 
 /// A backslash that touches the value continues it on the next line.
@@ -95,7 +84,7 @@ fn until_next_pair<'t>(word: &'t str, line: &str, before: &str) -> &'t str {
 }
 
 /// True for an operator, a call, an index, an attribute, or a variable that is itself named as a secret.
-fn is_code(value: &str, syntax: Syntax, names: &Vocabulary) -> bool {
+fn is_code(value: &str, names: &Vocabulary) -> bool {
     if value.starts_with(['|', '>', '&', '*', '!', '[', '{', '(']) && (value.len() < 3 || is_words(&value[1..])) {
         return true;
     }
@@ -110,9 +99,7 @@ fn is_code(value: &str, syntax: Syntax, names: &Vocabulary) -> bool {
     }
     // A random password can start with a letter or two and then a bracket.
     let is_call_or_index = head.len() < value.len() && (head.len() > 2 || head.is_empty() || head == "id");
-    is_call_or_index
-        || is_attribute(head, syntax, names)
-        || (head.contains('_') && names.classify(head) > NameClass::Neutral)
+    is_call_or_index || is_attribute(head, names) || (head.contains('_') && names.classify(head) > NameClass::Neutral)
 }
 
 /// True for `document.getElementById`, whose last part has too many short words in it to be taken for words.
@@ -127,14 +114,15 @@ fn is_method(text: &str) -> bool {
     })
 }
 
-/// True for `args.password`. People also join the words of a password with dots, as in `Falcon.24`.
-fn is_attribute(text: &str, syntax: Syntax, names: &Vocabulary) -> bool {
-    let Some((_, last)) = text.rsplit_once('.') else { return false };
-    // The keyword arguments of a call may be written as variables are.
-    let is_read_of_secret =
-        || text.contains('_') || (!last.contains(char::is_numeric) && names.classify(last) > NameClass::Neutral);
+/// True for `args.password`. People also put dots in passwords, and add digits, as in `falcon.24` or `Falcon.Winter9`.
+fn is_attribute(text: &str, names: &Vocabulary) -> bool {
+    let Some((owner, last)) = text.rsplit_once('.') else { return false };
     // No attribute starts with a digit, although one digit may be an index.
     let is_no_name = last.len() > 1 && last.starts_with(char::is_numeric);
-    let may_be_password = is_no_name || (syntax == Syntax::PasswordVariable && !last.is_empty());
-    !may_be_password || is_read_of_secret()
+    let is_like_a_password = || {
+        owner.starts_with(char::is_uppercase)
+            && last.ends_with(char::is_numeric)
+            && names.classify(last) == NameClass::Neutral
+    };
+    text.contains('_') || !(is_no_name || is_like_a_password())
 }
