@@ -811,3 +811,11 @@ fn a_version_or_a_digest_that_inherits_a_mark() {
     ]);
     piped("scan", state(&[link("hooks.example.com")]), 1);
 }
+
+#[test]
+fn a_well_known_password_counts_only_outside_a_comment() {
+    for password in ["s3cret", "pa$$word"] {
+        assert_quiet([with_body(&format!("[inputs]\n# password = \"{password}\"\n"))]);
+        piped("scan", state(&[with_body(&format!("[inputs]\npassword = \"{password}\"\n"))]), 1);
+    }
+}
