@@ -120,6 +120,7 @@ pub struct Vocabulary {
     pub login_readers: Words,
     pub user_options: Words,
     pub dummy: Words,
+    pub dummy_markers: Words,
     pub dummy_nouns: Words,
     pub placeholder: Words,
     pub placeholder_starts: Vec<&'static str>,

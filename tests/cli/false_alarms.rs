@@ -819,3 +819,23 @@ fn a_well_known_password_counts_only_outside_a_comment() {
         piped("scan", state(&[with_body(&format!("[inputs]\npassword = \"{password}\"\n"))]), 1);
     }
 }
+
+#[test]
+fn example_keys_ids_and_variables_where_a_credential_would_be() {
+    let stored = |name: &str, value: &str| {
+        let entry = resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value}));
+        [entry, resource("kubernetes_secret", "main", json!({"data": {name: value}}))]
+    };
+    assert_quiet(stored("mail-api-key", "MK.ShopExampleMailKey123456789"));
+    assert_quiet(stored("aks-spn-id", "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36"));
+    assert_quiet([with_body("#!/bin/sh\nCREDS=\"admin:$admin_password\"\n")]);
+    let secrets = [
+        stored("mail-api-key", &format!("example-{RANDOM}123456789")),
+        stored("mail-api-key", "ShopFalconMailKey123456789"),
+        stored("db-password", "ShopExampleKey123456789"),
+        [with_body("#!/bin/sh\nCREDS=\"admin:$ecret2031\"\n"), with_body(&format!("CREDS='admin:{RANDOM}'"))],
+    ];
+    for secret in secrets.into_iter().flatten() {
+        piped("scan", state(&[secret]), 1);
+    }
+}

@@ -57,6 +57,8 @@ fn a_sensitive_output_is_judged_by_what_it_reads() {
         ("main", "\"run --password ${var.username} ${CLUSTER.id}\"", true),
         ("main", "\"postgres://app:swordfish@${acme_widget.main.fqdn}\"", true),
         ("main", "\"${CLUSTER.id} qWzRtYpLkJhGfDsA\"", true),
+        ("main", "\"postgres://${var.username}:***@${acme_widget.main.fqdn}\"", false),
+        ("main", "\"postgres://${var.username}:**swordfish@${acme_widget.main.fqdn}\"", true),
         ("main", "\"${uuid()}${CLUSTER.id}\"", true),
         ("main", "\"${file(\"phrase.txt\")} ${CLUSTER.id}\"", true),
         ("main", "\"${CLUSTER.id}:${sensitive(\"swordfish\")}\"", true),

@@ -23,7 +23,8 @@ pub fn is_file_name(text: &str, names: &Vocabulary) -> bool {
 pub fn is_plain_text(text: &str, names: &Vocabulary) -> bool {
     let starts_login = text.contains("://") && text.ends_with(':');
     // An `@` that starts a part of a template is judged with the parts before it.
-    let has_login = starts_login || text.trim_start_matches('@').contains('@');
+    let after_mask = text.strip_prefix(":**").map_or(text, |rest| rest.trim_start_matches('*'));
+    let has_login = starts_login || after_mask.trim_start_matches('@').contains('@');
     let last_name = |text: &str| words_in(text).next_back().map(|word| names.classify(word));
     // A weaker name, as in `Encrypt=true`, counts only for a value that the text does not show.
     let ends_in_label = text.trim_end_matches([' ', '"', '\'']).ends_with(['=', ':']);

@@ -6,7 +6,7 @@ use super::Rating;
 use super::by_name::is_secret_by_name;
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, has_token_in_path, shape_of};
-use super::stand_ins::{is_keyless_connection_string, is_placeholder};
+use super::stand_ins::{is_example_key, is_keyless_connection_string, is_placeholder};
 use super::variables;
 use super::words::{has_key_among_code, is_like_a_chosen_password, is_words, looks_generated, mixes_cases};
 use crate::rules::names::{NameClass, Vocabulary};
@@ -30,6 +30,7 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
     if name == NameClass::Public
         || is_address_or_id(name, text, names)
         || is_placeholder(text, names)
+        || (name < NameClass::Password && is_example_key(text, names))
         || is_keyless_connection_string(text, names)
     {
         return Rating::Harmless;

@@ -182,6 +182,7 @@ fn is_template(text: &str) -> bool {
         || text.strip_prefix('$').is_some_and(is_plain)
         || text.strip_prefix('\\').is_some_and(is_shell_expansion)
         || is_blank_behind_label(text)
+        || text.split_once(':').is_some_and(|(user, password)| is_words(user) && is_named_variable(password))
 }
 
 /// True for `$NAME`, `${name}` or the start of `$(command)`. Other text after a `$` may be a password.
@@ -194,6 +195,11 @@ fn is_shell_expansion(text: &str) -> bool {
     name.starts_with(char::is_alphabetic)
         && is_words(name.trim_end_matches(['}', ')']))
         && (is_bracketed || is_like_a_variable)
+}
+
+/// True for `$admin_password`. Without an underscore, it could be a password that starts with `$`.
+fn is_named_variable(text: &str) -> bool {
+    text.contains('_') && is_shell_expansion(text)
 }
 
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.

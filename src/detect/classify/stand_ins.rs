@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::shape::has_token_in_path;
-use super::words::{is_words, is_words_without_digits, looks_like_a_key, words_between};
+use super::words::{has_key_among_code, is_words, is_words_without_digits, looks_like_a_key, words_between};
 use crate::codec::Span;
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -76,6 +76,20 @@ pub fn is_keyless_connection_string(text: &str, names: &Vocabulary) -> bool {
 
 /// True for `test`, `mock_secret_key` or `your-api-key`.
 pub fn is_dummy(text: &str, names: &Vocabulary) -> bool {
+    is_made_of_dummy_words(text, names) || is_example_key(text, names)
+}
+
+/// True for `sk_test_ShopExampleKey123456789`, which has a vendor's prefix and is long enough to pass a check.
+pub fn is_example_key(text: &str, names: &Vocabulary) -> bool {
+    let words = text.strip_suffix("123456789").or(text.strip_suffix("1234567890"));
+    words.is_some_and(|words| {
+        words.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            && names.spaced(words).split(' ').any(|word| names.dummy_markers.contains(word))
+            && !has_key_among_code(&words.replace(char::is_numeric, ""))
+    })
+}
+
+fn is_made_of_dummy_words(text: &str, names: &Vocabulary) -> bool {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
     if !is_plain || text.len() > LONGEST_STAND_IN || text.matches(char::is_numeric).count() > MOST_DIGITS_IN_DUMMY {
         return false;
