@@ -297,3 +297,22 @@ fn a_cluster_that_logs_in_through_entra_id_has_no_credential_in_its_kubeconfig()
         assert_eq!(fails(plan(), "output.kubeconfig"), expected);
     }
 }
+
+#[test]
+fn a_copy_of_a_password_that_is_switched_off_is_no_secret_under_any_name() {
+    const REGISTRY: &str = "azurerm_container_registry.main";
+    for (expression, is_enabled, expected) in [
+        ("REGISTRY.admin_password", false, false),
+        ("try(REGISTRY.admin_password, null)", false, false),
+        ("REGISTRY.admin_password", true, true),
+        ("coalesce(REGISTRY.admin_password, \"swordfish\")", false, true),
+        ("coalesce(REGISTRY.admin_password, 48291736)", false, true),
+        ("coalesce(REGISTRY.admin_password, uuid())", false, true),
+        ("coalesce(REGISTRY.admin_password, acme_widget.main.phrase)", false, true),
+    ] {
+        let plan = sensitive_output("registry_password", &expression.replace("REGISTRY", REGISTRY))
+            .member("tfconfig/m-/registry.tf", "resource \"azurerm_container_registry\" \"main\" {\n}\n")
+            .change(REGISTRY, CREATE, &[json!({"admin_enabled": is_enabled, "admin_password": UNKNOWN})]);
+        assert_eq!(fails(plan, "output.registry_password"), expected, "{expression}");
+    }
+}

@@ -8,6 +8,7 @@ mod pending;
 mod rotation;
 mod secret_sources;
 mod settings;
+mod switched_off;
 mod text_labels;
 mod unfilled;
 mod unknown_arguments;

@@ -1,14 +1,15 @@
 //! Unknown values that only a mark or a store speaks for, and that are made of ids, names, addresses and plain text.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::changes::Changes;
 use super::pending::PendingSecret;
+use super::switched_off::{Reads, SwitchedOff};
 use super::text_labels::is_secret_name;
-use super::unknown_arguments;
+use super::unknown_arguments::{self, UnknownArgument};
 use crate::codec::tree::{NodeId, Step, Value};
 use crate::detect::{is_file_name, is_plain_text, is_setting_by_value};
-use crate::document::{Part, Role, Subject, address};
+use crate::document::{Role, Subject, address};
 use crate::hcl::terms::{Selector, Term};
 use crate::plan::attribute_path::covers;
 use crate::plan::planned_change::PlannedChange;
@@ -28,12 +29,20 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         return;
     }
     let part = changes.document.main();
-    let names = &changes.rules.names;
     let variables = part.objects.iter().filter(|object| object.role == Role::Variable);
     let variables = variables.filter_map(|object| Some((object.subject.own_name()?, part.tree.value(object.value))));
-    let switched_off = switched_off_attributes(part, pending);
-    let judge = SettingsJudge { rules: changes.rules, configuration, variables: variables.collect(), switched_off };
-    let mut follower = Follower::new(judge, part);
+    let switched_off = SwitchedOff::of(part, pending);
+    let judge = SettingsJudge {
+        rules: changes.rules,
+        configuration,
+        variables: variables.collect(),
+        switched_off: &switched_off,
+    };
+    let mut lowering = Lowering {
+        names: &changes.rules.names,
+        settings: Follower::new(judge, part),
+        switched_off: Follower::new(&switched_off, part),
+    };
     let doubtful = pending.iter_mut().filter(|secret| secret.kind.severity.is_secret());
     let mut by_node: FxHashMap<NodeId, _> = doubtful.map(|secret| (secret.node, secret)).collect();
     let mut objects = Vec::from_iter(by_node.values().map(|secret| secret.object));
@@ -44,45 +53,54 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let Some(block) = configuration.block_of(&part.address(object)) else { continue };
         let unknown = change.unknown_values();
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            let is_arn = !argument.reads.is_empty() && argument.reads.iter().all(is_reference_to_arn);
-            // Following a read takes from the plan's allowance, so the argument is followed once, and only if needed.
-            let mut of_all_blocks = None;
-            for value in argument.values {
-                let Some(secret) = by_node.get_mut(&value.leaf.id) else { continue };
-                if is_arn {
-                    secret.kind.severity = Severity::Low;
-                } else if secret.may_hold_anything {
-                    let of_all_blocks =
-                        *of_all_blocks.get_or_insert_with(|| follower.follow_all(argument.reads.clone()));
-                    let own_reads = unknown_arguments::in_named_block(block, &change, &value.steps);
-                    let made_of = own_reads.map_or(of_all_blocks, |reads| follower.follow_all(reads));
-                    let is_harmless =
-                        is_filled_in(block, &change, &value.steps) || made_of.is_harmless_at(&value.steps, names);
-                    if is_harmless && !follower.is_exhausted() {
-                        secret.kind.severity = Severity::Low;
-                    }
-                }
-            }
+            lowering.argument(block, &change, &argument, &mut by_node);
         }
     }
 }
 
-/// The attributes, as `BLOCK.ATTRIBUTE`, that get no secret in any instance of their block that the plan has.
-fn switched_off_attributes(part: &Part, pending: &[PendingSecret]) -> FxHashSet<String> {
-    let block_of = |object| address::without_keys(&part.address(object));
-    let mut instances = FxHashMap::<_, usize>::default();
-    for secret in pending.iter().filter(|secret| secret.is_switched_off) {
-        *instances.entry((block_of(&part.objects[secret.object]), secret.attribute.as_str())).or_default() += 1;
+struct Lowering<'a> {
+    names: &'static Vocabulary,
+    settings: Follower<'a, SettingsJudge<'a>>,
+    switched_off: Follower<'a, &'a SwitchedOff>,
+}
+
+impl<'a> Lowering<'a> {
+    fn argument(
+        &mut self,
+        block: ScopedBlock<'a>,
+        change: &PlannedChange,
+        argument: &UnknownArgument<'_, 'a>,
+        doubtful: &mut FxHashMap<NodeId, &mut PendingSecret>,
+    ) {
+        let is_no_secret = self.is_no_secret_under_any_name(&argument.reads);
+        // Following a read takes from the plan's allowance, so the argument is followed once, and only if needed.
+        let mut of_all_blocks = None;
+        for value in &argument.values {
+            let Some(secret) = doubtful.get_mut(&value.leaf.id) else { continue };
+            let mut is_made_of_settings = || {
+                let of_all_blocks =
+                    *of_all_blocks.get_or_insert_with(|| self.settings.follow_all(argument.reads.clone()));
+                let own_reads = unknown_arguments::in_named_block(block, change, &value.steps);
+                let made_of = own_reads.map_or(of_all_blocks, |reads| self.settings.follow_all(reads));
+                let is_harmless =
+                    is_filled_in(block, change, &value.steps) || made_of.is_harmless_at(&value.steps, self.names);
+                is_harmless && !self.settings.is_exhausted()
+            };
+            if is_no_secret || (secret.may_hold_anything && is_made_of_settings()) {
+                secret.kind.severity = Severity::Low;
+            }
+        }
     }
-    if instances.is_empty() {
-        return FxHashSet::default();
+
+    /// True for an ARN, and for a copy of what a feature that is off leaves empty.
+    fn is_no_secret_under_any_name(&mut self, reads: &[Read<'a>]) -> bool {
+        if !reads.is_empty() && reads.iter().all(is_reference_to_arn) {
+            return true;
+        }
+        !self.switched_off.judge.is_empty()
+            && self.switched_off.follow_all(reads.iter().cloned()) == Reads::OnlySwitchedOff
+            && !self.switched_off.is_exhausted()
     }
-    let mut all_instances = FxHashMap::<_, usize>::default();
-    for object in part.objects.iter().filter(|object| object.role == Role::After) {
-        *all_instances.entry(block_of(object)).or_default() += 1;
-    }
-    let everywhere = instances.into_iter().filter(|((block, _), count)| all_instances.get(block) == Some(count));
-    everywhere.map(|((block, attribute), _)| format!("{block}.{attribute}")).collect()
 }
 
 /// A mark on a block also covers what the provider fills in there, such as the size of a disk.
@@ -172,7 +190,7 @@ struct SettingsJudge<'a> {
     configuration: &'a PlanConfiguration<'a>,
     /// The values of the root module's variables, by name.
     variables: FxHashMap<&'a str, Value<'a>>,
-    switched_off: FxHashSet<String>,
+    switched_off: &'a SwitchedOff,
 }
 
 impl SettingsJudge<'_> {
@@ -193,11 +211,6 @@ impl SettingsJudge<'_> {
                 && (part.is_container() || is_setting_by_value(part.raw(), names) || is_plain())
         };
         picked.subtree().all(is_setting)
-    }
-
-    fn is_switched_off(&self, address: &str, demand: &Demand) -> bool {
-        let attribute = demand.path.first().and_then(Selector::text);
-        attribute.is_some_and(|attribute| self.switched_off.contains(&format!("{address}.{attribute}")))
     }
 
     /// An `endpoint` that the provider makes up is an address, while one that the author writes may have a login in it.
@@ -222,7 +235,7 @@ impl ReadJudge for SettingsJudge<'_> {
             _ if demand.certainty == Certainty::Influence => MadeOf::OnlyText,
             Provenance::Resource { address, .. } if self.is_written_by_author(address, demand) => MadeOf::Anything,
             Provenance::Resource { address, .. } if is_setting(address, demand, self.rules) => MadeOf::Settings,
-            Provenance::Resource { address, .. } if self.is_switched_off(address, demand) => MadeOf::Settings,
+            Provenance::Resource { address, .. } if self.switched_off.has(address, demand) => MadeOf::Settings,
             Provenance::Variable(name) if self.is_setting_variable(name, demand) => MadeOf::OnlyText,
             Provenance::Literal(text) if is_file_name(text, names) => MadeOf::SettingsAndFiles,
             Provenance::Literal(text) if is_plain_text(text, names) => MadeOf::OnlyText,
