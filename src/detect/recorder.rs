@@ -97,6 +97,14 @@ impl<'a> Recorder<'a> {
         self.found.secrets.back(secret, Backing::Marked);
     }
 
+    /// Records `text` as the secret part of the latest hit, so that a copy of it alone is hidden too.
+    pub fn add_part_of_last_hit(&mut self, text: &str) {
+        if let Some(whole) = self.found.hits.last() {
+            let part = self.found.secrets.add(text, Rating::Harmless.applied_to(whole.kind), Evidence::Copy);
+            self.found.secrets.set_part(part);
+        }
+    }
+
     pub fn set_kind(&mut self, hit: usize, kind: FindingKind) {
         self.found.hits[hit].kind = kind;
     }

@@ -19,6 +19,8 @@ pub struct Secret {
     backing: Backing,
     /// It is a value in which some other secret was found.
     pub is_container: bool,
+    /// It is the part of a credential that gives that away. Its copies are `low`, but are hidden as a credential's are.
+    is_part: bool,
     /// The lines of an armoured key, each of which gives part of it away.
     pub lines: Vec<Plaintext>,
 }
@@ -26,7 +28,12 @@ pub struct Secret {
 impl Secret {
     /// Where its copies are hidden. `None` if it is too common for that.
     pub fn tracing(&self, names: &Vocabulary) -> Option<Tracing> {
-        classify::tracing(self.text.expose(), self.kind.severity.is_secret(), self.backing, names)
+        classify::tracing(self.text.expose(), self.must_be_hidden(), self.backing, names)
+    }
+
+    /// True for a credential or the secret part of one, as opposed to a value that is only marked.
+    pub fn must_be_hidden(&self) -> bool {
+        self.kind.severity.is_secret() || self.is_part
     }
 }
 
@@ -60,6 +67,7 @@ impl Secrets {
             evidence,
             backing: Backing::Inferred,
             is_container: false,
+            is_part: false,
             lines: Vec::new(),
         });
         id
@@ -77,6 +85,7 @@ impl Secrets {
             self.back(id, secret.backing);
             let known = &mut self.list[id as usize];
             known.is_container |= secret.is_container;
+            known.is_part |= secret.is_part;
             if known.lines.is_empty() {
                 known.lines = secret.lines;
             }
@@ -101,6 +110,10 @@ impl Secrets {
 
     pub(super) fn set_container(&mut self, id: SecretId) {
         self.list[id as usize].is_container = true;
+    }
+
+    pub(super) fn set_part(&mut self, id: SecretId) {
+        self.list[id as usize].is_part = true;
     }
 
     pub(super) fn set_lines(&mut self, id: SecretId, lines: &[&str]) {

@@ -118,6 +118,7 @@ pub struct Vocabulary {
     pub element_keys: Vec<String>,
     pub password_options: Words,
     pub login_readers: Words,
+    pub code_objects: Words,
     pub user_options: Words,
     pub dummy: Words,
     pub dummy_markers: Words,

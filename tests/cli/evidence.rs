@@ -309,3 +309,38 @@ fn a_key_in_a_listed_variable_is_traced_without_the_variables_name() {
         assert_eq!(piped("scan -f json", &input, 1).json()["summary"]["secrets"], 1, "{input}");
     }
 }
+
+#[test]
+fn a_password_with_a_dot_where_no_attribute_can_stand() {
+    let lines = [
+        "export DB_PASSWORD=falcon.winter",
+        "spring.datasource.password=falcon.winter",
+        "Server=db;User Id=sa;Password=falcon.winter;",
+    ];
+    assert_found("falcon.winter", lines.map(|line| with_body(line.into())));
+}
+
+#[test]
+fn a_default_password_in_code() {
+    let lines = [
+        "const password = process.env.DB_PASSWORD || 'Falcon24x';",
+        "$password = getenv('DB_PASSWORD') ?: 'Falcon24x';",
+        r#"secret = os.environ.get("DB_PASSWORD") or "Falcon24x""#,
+        r#"var secret = config["DbPassword"] ?? "Falcon24x";"#,
+    ];
+    assert_found("Falcon24x", lines.map(|line| with_body(line.into())));
+}
+
+#[test]
+fn a_key_of_capitals_alone() {
+    assert_found("QWZRTYPLKJHGFDSAXMNB", [with_body("ERLANG_COOKIE=QWZRTYPLKJHGFDSAXMNB".into())]);
+}
+
+#[test]
+fn a_stored_address_with_a_credential_in_it() {
+    let stored =
+        |name: &str, value: &str| resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value}));
+    let id = "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36";
+    assert_found(id, [stored("flow-url", &format!("https://flows.example.com/webhook/{id}"))]);
+    assert_found("Falcon24x", [stored("ssh-host", "root:Falcon24x@10.0.0.4")]);
+}

@@ -239,3 +239,18 @@ fn mask_hides_all_of_a_password_that_has_another_in_it() {
     let masked = Sandbox::new().write("s", state).tfscrub("mask --from s").stdin(&longer).exits(0).stdout;
     assert_eq!(masked, REDACTED);
 }
+
+#[cfg(feature = "backend")]
+#[test]
+fn the_secret_part_of_a_credential_is_hidden_on_its_own() {
+    for (credential, part) in [
+        ("ADMIN=Falcon24x", "Falcon24x"),
+        ("ADMIN=Fal24x", "Fal24x"),
+        ("deploy:Falcon24x", "Falcon24x"),
+        ("https://example.com/in/qWzRtYpLkJhGfDsA;v=2", "qWzRtYpLkJhGfDsA"),
+    ] {
+        let note = format!("sent {part} today");
+        let state = state(&[marked("acme_store", "main", "token", credential), keyed("a", json!({"note": note}))]);
+        assert_hidden_everywhere(&state, part, &note);
+    }
+}

@@ -27,7 +27,11 @@ pub fn is_secret_by_name(name: NameClass, text: &str, names: &Vocabulary) -> boo
 fn fits_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
     match name {
         NameClass::Public | NameClass::Benign | NameClass::Topic | NameClass::Neutral => false,
-        NameClass::Key => text.len() >= SHORTEST_KEY && looks_generated(text) && shape_of(text, names) == Shape::Random,
+        NameClass::Key => {
+            text.len() >= SHORTEST_KEY
+                && (looks_generated(text) || is_long_run_of_capitals(text))
+                && shape_of(text, names) == Shape::Random
+        }
         NameClass::Token => {
             text.len() >= SHORTEST_TOKEN
                 && !is_plain_pair(text)
@@ -40,6 +44,12 @@ fn fits_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
             _ => false,
         },
     }
+}
+
+/// Erlang makes its cookies of capitals alone, and so may base32.
+fn is_long_run_of_capitals(text: &str) -> bool {
+    const SHORTEST: usize = 20;
+    text.len() >= SHORTEST && text.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
 /// The same for a value in free text, which a backslash may continue on the next line.

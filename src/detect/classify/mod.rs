@@ -18,9 +18,10 @@ pub use self::claimed::{claimed_scalar, claimed_string};
 pub use self::comments::{is_in_comment, is_like_a_sample};
 pub use self::known_parts::{is_file_name, is_plain_text, is_setting_by_value, words_in};
 pub use self::payload::{in_marked_document, in_payload};
-pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};
+pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of, tokens_in_path};
 pub use self::stand_ins::assigns_nothing;
 pub use self::traceable::{Backing, FEWEST_DIGITS, SHORTEST_TRACED, TraceScope, Tracing, is_distinctive, tracing};
+pub use self::variables::Setting;
 pub use self::words::{
     is_like_a_digest, is_like_a_digest_in_base64, is_like_an_example, is_mixed_case_key, is_scrambled, is_words,
     looks_like_a_key,

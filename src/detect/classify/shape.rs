@@ -2,9 +2,12 @@
 
 use super::machine_forms::is_timestamp;
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
-use super::words::{is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, words_between};
+use super::words::{
+    is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, mixes_cases, words_between,
+};
+use crate::codec::span_in;
 use crate::plaintext;
-use crate::rules::names::Vocabulary;
+use crate::rules::names::{KeyRole, NameClass, Vocabulary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -95,6 +98,8 @@ pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
         Shape::Reference
     } else if is_location(text, names) {
         Shape::Location
+    } else if is_attribute_of_resource(text, names) {
+        Shape::Reference
     } else if text.contains(' ') && is_sentence(text, names) {
         Shape::Text
     } else if is_words(text) || is_slug(text) {
@@ -211,6 +216,18 @@ fn is_blank_behind_label(text: &str) -> bool {
         && !label.split(['@', '!']).any(|part| part.contains(char::is_numeric) && looks_like_a_key(part))
 }
 
+/// True for `random_password.db.result`, which someone put in quotes by mistake.
+fn is_attribute_of_resource(text: &str, names: &Vocabulary) -> bool {
+    let Some((block, attribute)) = text.rsplit_once('.') else { return false };
+    let Some((type_name, _label)) = block.split_once('.') else { return false };
+    let is_name = |part: &str| !part.contains(char::is_uppercase) && !part.contains([' ', ':', '/']) && is_words(part);
+    let is_known = || {
+        names.classify(attribute) != NameClass::Neutral
+            || matches!(names.role(attribute), KeyRole::Value | KeyRole::Result)
+    };
+    type_name.contains('_') && text.split('.').all(is_name) && !attribute.ends_with(char::is_numeric) && is_known()
+}
+
 /// True for `https://VAULT/secrets/NAME/VERSION`.
 fn is_id_in_store(text: &str, names: &Vocabulary) -> bool {
     let Some((host, path)) = text.strip_prefix("https://").and_then(|rest| rest.split_once('/')) else { return false };
@@ -251,7 +268,9 @@ fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
     }
     // A database's address may be written with its login and without a scheme.
     let password = text.split_once('@').and_then(|(login, _)| Some(login.split_once(':')?.1));
-    if password.is_some_and(is_mixed_case_key) {
+    // `user:Jane.Doe2@example.com` is a member of a role.
+    let is_chosen = |text: &str| mixes_cases(text) && text.contains(char::is_numeric) && !text.contains('.');
+    if password.is_some_and(|password| is_mixed_case_key(password) || is_chosen(password)) {
         return false;
     }
     // Some clouds put the name of a tenant in front of a user's e-mail address.
@@ -273,15 +292,25 @@ fn is_sentence(text: &str, names: &Vocabulary) -> bool {
 
 /// True for a URL whose path is its credential, as a webhook's is.
 pub fn has_token_in_path(url: &str) -> bool {
-    let Some((_scheme, rest)) = url.split_once("://") else { return false };
-    let Some((_host, path)) = rest.split_once(['/', '?']) else { return false };
+    tokens_in_path(url).next().is_some()
+}
+
+pub fn tokens_in_path(url: &str) -> impl Iterator<Item = &str> {
+    let path =
+        url.split_once("://").and_then(|(_scheme, rest)| rest.split_once(['/', '?'])).map_or("", |(_, path)| path);
     // A service account's key file has the account's e-mail address in the URL of its certificate.
     let is_email = |segment: &str| {
         segment.split_once("%40").or(segment.split_once('@')).is_some_and(|(_, host)| host.contains('.'))
     };
-    path.split(['/', '?', '&', '=']).filter(|segment| !is_email(segment) && !is_dotted_name(segment)).any(|segment| {
-        segment.len() >= SHORTEST_TOKEN_IN_PATH && looks_generated(segment) && !is_uuid(segment) && !is_words(segment)
-    })
+    // Any other UUID in a path is the id of a tenant or a resource.
+    let names_a_webhook = |uuid: &str| path[..span_in(path, uuid).start].ends_with("webhook/");
+    let is_token = move |segment: &&str| {
+        segment.len() >= SHORTEST_TOKEN_IN_PATH
+            && looks_generated(segment)
+            && (!is_uuid(segment) || names_a_webhook(segment))
+            && !(is_words(segment) || is_email(segment) || is_dotted_name(segment))
+    };
+    path.split(['/', '?', '&', '=', ';']).filter(is_token)
 }
 
 /// True for the name of a host or a file, such as `app.d3k2j9x7q1m4z.example.com` or `agent-1.2.3-x86_64.tar.gz`.

@@ -6,6 +6,25 @@ use crate::rules::names::{NameClass, Vocabulary};
 
 /// A longer number may be a code.
 const LONGEST_PLAIN_NUMBER: usize = 5;
+const LONGEST_NAME: usize = 63;
+
+/// A line that reads `NAME=value`.
+pub struct Setting<'t> {
+    pub name: &'t str,
+    /// Without its quotes.
+    pub value: &'t str,
+}
+
+impl<'t> Setting<'t> {
+    pub fn parse(line: &'t str) -> Option<Self> {
+        let (name, value) = line.split_once('=')?;
+        let is_variable = name.len() <= LONGEST_NAME
+            && name.starts_with(char::is_uppercase)
+            && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b"_-.".contains(&byte))
+            && is_words(name);
+        is_variable.then(|| Self { name, value: value.trim().trim_matches(['"', '\'']) })
+    }
+}
 
 pub struct Variable<'t> {
     pub name: NameClass,
@@ -15,13 +34,9 @@ pub struct Variable<'t> {
 /// The variable that `text` sets, if its name or its value shows that it is a setting.
 /// `is_one_of_many` says that only a list or a map around the text is suspect, and not the text itself.
 pub fn harmless<'t>(text: &'t str, is_one_of_many: bool, names: &Vocabulary) -> Option<Variable<'t>> {
-    let (name, value) = text.split_once('=').filter(|_| !text.contains('\n'))?;
+    let Setting { name, value } = Setting::parse(text).filter(|_| !text.contains('\n'))?;
     // On its own, a single word before `=` could be the start of a password.
-    let is_variable = (name.contains('_') || is_one_of_many)
-        && !name.contains(char::is_lowercase)
-        && name.starts_with(char::is_uppercase)
-        && is_words(name);
-    let class = is_variable.then(|| names.classify(name))?;
+    let class = (name.contains('_') || is_one_of_many).then(|| names.classify(name))?;
     // A name that we do not know may be an abbreviation of "password", or that word in another language.
     let is_known_name = class < NameClass::Neutral && name.contains('_');
     let is_harmless = is_known_name || (class <= NameClass::Neutral && is_plain_setting(value, names));

@@ -4,21 +4,21 @@ mod assignments;
 mod columns;
 pub mod documents;
 pub mod logins;
+mod parts;
 mod pieces;
 mod tokens;
 mod url;
 
 use self::assignments::AssignedValue;
+pub use self::parts::secret_parts;
 pub use self::pieces::{Piece, is_one_piece, pieces};
 pub use self::tokens::tokens_across_values;
-use super::classify::is_words;
+use super::classify::Setting;
 use super::key_cache::KeyCache;
 use crate::codec::Span;
 use crate::codec::encodings::{self, EncodedRun};
 use crate::rules::names::NameClass;
 use crate::rules::{ContentRule, Keyword, Rules};
-
-const LONGEST_VARIABLE_NAME: usize = 63;
 
 /// A stretch of text that stands where a secret might, or has the shape of one.
 pub enum Candidate<'t> {
@@ -116,24 +116,10 @@ pub fn encoded_value(value: &str, is_base64: bool, rules: &'static Rules) -> Opt
     (!run.text.trim_ascii().is_empty() && !tokens::has_token(value, rules)).then_some(run)
 }
 
-pub struct Setting<'t> {
-    pub name: &'t str,
-    pub value: &'t str,
-}
-
 /// The `NAME=value` lines of an `.env` file, or the one that an entry of a container's environment is.
 pub fn settings(text: &str) -> Vec<Setting<'_>> {
     /// A line on its own may be a generated password that has a `=` after a few capitals.
     const SHORTEST_LONE_NAME: usize = 5;
     let shortest_name = if text.contains('\n') { 0 } else { SHORTEST_LONE_NAME };
-    let is_variable = |name: &str| {
-        (shortest_name..=LONGEST_VARIABLE_NAME).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
-            && is_words(name)
-    };
-    text.lines()
-        .filter_map(|line| line.split_once('='))
-        .filter(|(name, _)| is_variable(name))
-        .map(|(name, value)| Setting { name, value: value.trim().trim_matches(['"', '\'']) })
-        .collect()
+    text.lines().filter_map(Setting::parse).filter(|setting| setting.name.len() >= shortest_name).collect()
 }

@@ -73,6 +73,12 @@ impl FirstPass<'_> {
         } else if !contents.is_only_a_container(slice.text) && !self.recorder.has_secret_from(first_setting) {
             self.unclaimed_value(slice, context, contents);
         }
+        let is_one_credential = !contents.has_secret && self.recorder.has_secret_from(first_hit);
+        if is_one_credential {
+            for part in extract::secret_parts(slice.text) {
+                self.recorder.add_part_of_last_hit(part);
+            }
+        }
     }
 
     /// A value with a binding claim always gets a hit. Its rating decides only the severity.
@@ -110,10 +116,7 @@ impl FirstPass<'_> {
             }
             return;
         }
-        let rating = match payload {
-            Payload::Marked => classify::in_marked_document(context.name, slice.text, names),
-            _ => classify::in_payload(context.name, slice.text, payload.is_secret_store(), names),
-        };
+        let rating = self.rating_in(payload, context.name, slice.text, payload.is_secret_store());
         if rating == Rating::Secret {
             self.recorder.add_hit(slice, payload.kind(), payload.evidence());
             self.recorder.back_last_hit(context.backing());
@@ -127,17 +130,19 @@ impl FirstPass<'_> {
 
     /// `NAME=value` lines are rated a value at a time, as JSON is, so that a copy of one value alone is traced too.
     fn settings(&mut self, slice: Slice, payload: Payload) {
-        let names = &self.rules.names;
         for setting in extract::settings(slice.text) {
             let name = self.keys.class(setting.name);
-            let rating = || match payload {
-                Payload::Marked => classify::in_marked_document(name, setting.value, names),
-                _ => classify::in_payload(name, setting.value, false, names),
-            };
             // A value under a secret-like name was found as an assignment already.
-            if name <= NameClass::Neutral && rating() == Rating::Secret {
+            if name <= NameClass::Neutral && self.rating_in(payload, name, setting.value, false) == Rating::Secret {
                 self.recorder.add_hit(slice.narrow(setting.value), payload.kind(), payload.evidence());
             }
+        }
+    }
+
+    fn rating_in(&self, payload: Payload, name: NameClass, text: &str, in_store: bool) -> Rating {
+        match payload {
+            Payload::Marked => classify::in_marked_document(name, text, &self.rules.names),
+            _ => classify::in_payload(name, text, in_store, &self.rules.names),
         }
     }
 

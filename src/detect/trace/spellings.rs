@@ -63,7 +63,7 @@ fn others(text: &str) -> Vec<String> {
 pub fn skeleton(secret: &Secret) -> Option<Skeleton> {
     let text = secret.text.expose();
     // Only text with spaces is wrapped on purpose, so nothing less than a credential is looked for at any other break.
-    let may_be_wrapped = secret.kind.severity.is_secret() || text.contains(char::is_whitespace);
+    let may_be_wrapped = secret.must_be_hidden() || text.contains(char::is_whitespace);
     // The skeleton of a document would match the same data in another format, across that format's syntax.
     let is_document = text.starts_with(['{', '[', '<']) && text.ends_with(['}', ']', '>']);
     if !may_be_wrapped || is_document {

@@ -70,7 +70,7 @@ fn tracing_in_a_log(secret: &Secret, names: &Vocabulary) -> Option<Tracing> {
     let text = secret.text.expose();
     let is_log_word = text.len() < SHORTEST_MASKED_WORD || names.ordinary.contains(text) || text == "password";
     let tracing = secret.tracing(names);
-    if secret.kind.severity.is_secret() && !is_log_word {
+    if secret.must_be_hidden() && !is_log_word {
         return tracing.max(Some(Tracing::possible(TraceScope::Word)));
     }
     tracing

@@ -6,6 +6,7 @@ mod separator;
 mod unquoted;
 
 use self::separator::Separated;
+use self::unquoted::Syntax;
 use crate::codec::{Escape, Span, last_bytes, sections, span_in};
 use crate::detect::classify::{is_scrambled, is_words};
 use crate::rules::names::{NameClass, Vocabulary};
@@ -97,8 +98,7 @@ pub fn value_after(text: &str, name: Span, names: &Vocabulary) -> Option<Assigne
     let value = if gap.ends_with('>') && !gap.ends_with("=>") {
         rest.split_once("</")?.0.trim()
     } else {
-        let is_settings_line = name.starts_line && gap.ends_with(' ') && gap.contains(['=', ':']);
-        unquoted::value(rest, before, is_settings_line, names)?
+        unquoted::value(rest, before, Syntax::of(name, gap), names)?
     };
     let escape =
         if gap.ends_with('>') { Some(Escape::Entity) } else { before.ends_with(['?', '&']).then_some(Escape::Percent) };

@@ -62,6 +62,9 @@ pub fn skip<'t>(name: NameInText<'t>, names: &Vocabulary) -> Option<Separated<'t
     if before.ends_with("${") {
         return shell_default(after);
     }
+    if let Some(rest) = default_in_code(after) {
+        return assignment(rest);
+    }
     let after_quote = after.strip_prefix(['"', '\'']).map(|rest| rest.strip_prefix(']').unwrap_or(rest));
     let is_name_quoted = after_quote.is_some();
     let rest = after_quote.unwrap_or(after).trim_start_matches([' ', '\t']);
@@ -102,6 +105,16 @@ fn shell_default(after: &str) -> Option<Separated<'_>> {
     let rest = after.strip_prefix(':').filter(|rest| !rest.starts_with(['?', '+']))?;
     let rest = rest.strip_prefix(['-', '=']).unwrap_or(rest);
     assignment(&rest[..rest.find('}')?])
+}
+
+/// `env.NAME || "value"`, `ENV["NAME"] ?? "value"` and `getenv("NAME") or "value"`.
+fn default_in_code(after: &str) -> Option<&str> {
+    let rest = after.trim_start_matches(['"', '\'', ']', ')']);
+    // In a sentence, `or` is a word like any other.
+    let follows_a_lookup = rest.len() < after.len() && after[..after.len() - rest.len()].ends_with([']', ')']);
+    let rest = rest.trim_start_matches(' ');
+    let value = ["||", "??", "?:"].iter().find_map(|operator| rest.strip_prefix(operator));
+    value.or(rest.strip_prefix("or ").filter(|_| follows_a_lookup)).filter(|value| starts_quoted(value))
 }
 
 fn after_colon<'t>(name: NameInText, is_name_quoted: bool, value: &'t str) -> Option<Separated<'t>> {

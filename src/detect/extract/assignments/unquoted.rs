@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{LONGEST_NAME, in_name};
+use super::{LONGEST_NAME, NameInText, in_name};
 use crate::codec::span_in;
 use crate::detect::classify::{Shape, is_scrambled, is_words, shape_of};
 use crate::rules::names::{NameClass, Vocabulary};
@@ -13,8 +13,34 @@ const PAIR_DELIMITERS: [char; 3] = [';', '&', ','];
 const MOST_DELIMITERS: usize = 16;
 const NEXT_NAME_LENGTHS: Range<usize> = 3..40;
 
-/// The literal that `rest` starts with. In a settings file, `is_settings_line`, it may have spaces in it.
-pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vocabulary) -> Option<&'t str> {
+/// What the text before a value says about it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    /// A line of a settings file, in which a value may have spaces in it.
+    SettingsLine,
+    /// A shell's variable, a Java property or a connection string. None of those has objects with attributes.
+    Literal,
+    Unknown,
+}
+
+impl Syntax {
+    /// `gap` is what joins the name to its value.
+    pub(super) fn of(name: NameInText, gap: &str) -> Self {
+        let is_variable = !name.name.contains(char::is_lowercase);
+        let is_property = name.starts_line && name.name.matches('.').count() >= 2;
+        if name.starts_line && gap.ends_with(' ') && gap.contains(['=', ':']) {
+            Self::SettingsLine
+        } else if gap == "=" && (is_variable || is_property || name.before.ends_with(';')) {
+            Self::Literal
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+/// The literal that `rest` starts with.
+pub(super) fn value<'t>(rest: &'t str, before: &str, syntax: Syntax, names: &Vocabulary) -> Option<&'t str> {
+    let is_settings_line = syntax == Syntax::SettingsLine;
     // A long run of `name=name=…` is dismissed by its start, so that it is not read to its end for each name.
     if let Some(start) = rest.get(..LONGEST_NAME)
         && !start.contains([' ', '\n', '"', '\'', ';', '&', ','])
@@ -41,7 +67,21 @@ pub fn value<'t>(rest: &'t str, before: &str, is_settings_line: bool, names: &Vo
     if ends_sentence {
         value = value.trim_end_matches('.');
     }
-    (!value.is_empty() && (!is_code(value, names) || is_scrambled(value))).then_some(value)
+    let is_literal =
+        !is_code(value, names) || is_scrambled(value) || (syntax == Syntax::Literal && is_dotted_words(value, names));
+    (!value.is_empty() && is_literal).then_some(value)
+}
+
+/// True for `falcon.winter`. In `config.password` or `secret.value`, the words say that it stands for another value.
+fn is_dotted_words(text: &str, names: &Vocabulary) -> bool {
+    let says_nothing = |word: &str| {
+        word.chars().all(char::is_alphanumeric)
+            && word.starts_with(char::is_alphabetic)
+            && names.classify(word) == NameClass::Neutral
+            && !names.is_everyday(word)
+            && !names.code_objects.contains(word.to_ascii_lowercase().as_str())
+    };
+    text.contains('.') && text.split('.').all(says_nothing)
 }
 
 /// A backslash that touches the value continues it on the next line.
