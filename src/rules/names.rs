@@ -119,6 +119,8 @@ pub struct Vocabulary {
     pub password_options: Words,
     pub login_readers: Words,
     pub code_objects: Words,
+    pub reporting_verbs: Words,
+    pub fetching_verbs: Words,
     pub user_options: Words,
     pub dummy: Words,
     pub dummy_markers: Words,

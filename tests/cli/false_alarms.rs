@@ -852,3 +852,35 @@ fn attributes_in_code_and_in_quotes() {
         widget(json!({"password": "random_password.db.result"})),
     ]);
 }
+
+#[test]
+fn scripts_that_report_checks_and_remarks_in_brackets() {
+    let bodies = [
+        "if true; then\n  log_pass \"All directories created\"\nfi",
+        "digest = md5(dumps(task, sort_keys=True).encode()).hexdigest()",
+        "galaxy_info:\n  license: license (GPL-2.0-or-later, MIT, etc)\n",
+        "services:\n  auth:\n    environment:\n      - JWT_SECRET_KEY=your-super-secret-jwt-key\n",
+    ];
+    assert_quiet(bodies.map(with_body));
+}
+
+#[test]
+fn a_command_that_fetches_the_password_that_it_is_named_for() {
+    let fails = |name: &str, value: &str| {
+        let mut resource = widget(json!({name: value}));
+        resource["instances"][0]["sensitive_attributes"] = json!([[{"type": "get_attr", "value": name}]]);
+        Sandbox::new().tfscrub("scan").stdin(state(&[resource])).run().status
+    };
+    for (name, value, expected) in [
+        ("admin_password", "kubectl -n cd get secret admin -o jsonpath='{.data.password}' | base64 -d", 0),
+        ("get_credentials", "az aks get-credentials -g rg-prod -n aks-prod", 0),
+        ("db_password", "gcloud secrets versions access latest --secret=orders-db", 0),
+        ("db_password", "store get orders -p swordfish", 1),
+        ("db_password", "store get orders --with qWzRtYpLkJhGfDsA", 1),
+        ("db_password", "otters get falcon lamps", 1),
+        ("key_pair", "cluster-auth-key", 0),
+        ("key_pair", "qWzRtYpLkJhGfDsA", 1),
+    ] {
+        assert_eq!(fails(name, value), expected, "{name}: {value}");
+    }
+}

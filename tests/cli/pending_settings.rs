@@ -316,3 +316,37 @@ fn a_copy_of_a_password_that_is_switched_off_is_no_secret_under_any_name() {
         assert_eq!(fails(plan, "output.registry_password"), expected, "{expression}");
     }
 }
+
+#[test]
+fn the_json_of_a_plan_also_shows_that_another_resource_gives_the_public_key() {
+    const KIND: &str = "openstack_compute_keypair_v2";
+    let address = format!("{KIND}.main");
+    for (references, expected) in [
+        (json!(["tls_private_key.main.public_key_openssh", "tls_private_key.main"]), 0),
+        (json!(["var.has_key", "tls_private_key.main.public_key_openssh", "tls_private_key.main"]), 1),
+        (json!(["var.public_key"]), 1),
+    ] {
+        let change = json!({"actions": ["create"], "before": null, "after": {},
+            "after_unknown": {"public_key": true, "private_key": true}});
+        let block = json!({"address": address, "mode": "managed", "type": KIND, "name": "main"});
+        let (mut changed, mut written) = (block.clone(), block);
+        changed["change"] = change;
+        written["expressions"] = json!({"public_key": {"references": references}});
+        let plan = json!({"format_version": "1.2", "terraform_version": "1.9.0", "planned_values": {},
+            "resource_changes": [changed], "configuration": {"root_module": {"resources": [written]}}});
+        piped("scan", plan.to_string(), expected);
+    }
+}
+
+#[test]
+fn a_flag_that_is_not_known_yet_may_turn_out_false() {
+    const ADDRESS: &str = "okta_app_oauth.main";
+    for (expression, planned, expected) in
+        [("true", json!(true), false), ("acme_widget.main.flag", json!(UNKNOWN), true)]
+    {
+        let plan =
+            PlanFile::of(&format!("resource \"okta_app_oauth\" \"main\" {{\n  omit_secret = {expression}\n}}\n"))
+                .change(ADDRESS, CREATE, &[json!({"omit_secret": planned, "client_secret": UNKNOWN})]);
+        assert_eq!(fails(plan, ADDRESS), expected, "{expression}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::shape::{Shape, shape_of};
 use super::stand_ins::{is_dummy, is_label, is_placeholder, is_search_pattern};
+use super::variables::Setting;
 use super::words::{is_compound_name, is_scrambled, is_words, looks_generated, mixes_cases};
 use crate::detect::context::Context;
 use crate::rules::ContentRule;
@@ -19,9 +20,17 @@ const LONGEST_BARE_NAME: usize = 8;
 pub fn is_secret_by_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {
     let is_stand_in = || {
         let is_made_up = if name == NameClass::Password { is_placeholder(text, names) } else { is_dummy(text, names) };
-        is_made_up || is_label(text, names) || (is_search_pattern(text) && !is_scrambled(text))
+        is_made_up
+            || sets_a_blank(text, names)
+            || is_label(text, names)
+            || (is_search_pattern(text) && !is_scrambled(text))
     };
     fits_name(name, text, names) && !is_stand_in()
+}
+
+/// True for `JWT_SECRET=your-secret-here`, which looks random as a whole.
+pub fn sets_a_blank(text: &str, names: &Vocabulary) -> bool {
+    Setting::parse(text).is_some_and(|setting| setting.name.contains('_') && is_placeholder(setting.value, names))
 }
 
 fn fits_name(name: NameClass, text: &str, names: &Vocabulary) -> bool {

@@ -1,7 +1,7 @@
 //! One line that tells a shell or a reader what to do. Terraform marks it if any marked name or address went into it.
 
 use super::known_parts::is_setting_by_value;
-use super::words::{is_words, is_words_without_digits};
+use super::words::{has_key_among_code, is_like_a_chosen_password, is_words, is_words_without_digits};
 use crate::rules::names::{NameClass, Vocabulary};
 
 const SHELL_OPERATORS: [&str; 5] = ["&&", "||", "|", ">", ">>"];
@@ -20,6 +20,25 @@ pub fn is_instruction(text: &str, names: &Vocabulary) -> bool {
     let is_instruction =
         if is_command(text, names) { !has_password_option(text, names) } else { is_harmless_sentence(text, names) };
     is_instruction && text.split(' ').all(|word| is_plain(word) || is_user_at_host(word, names))
+}
+
+/// True for `kubectl get secret db -o yaml`, which an output may give in place of the password that it is named for.
+pub fn is_command_that_fetches(text: &str, names: &Vocabulary) -> bool {
+    let Some((program, arguments)) = text.split_once(' ') else { return false };
+    let words = || arguments.split(' ');
+    let fetches = |word: &str| word.split('-').next().is_some_and(|verb| names.fetching_verbs.contains(verb));
+    // `--secret` and `--key` say which secret is to be fetched.
+    let may_give_secret = |word: &str| {
+        names.password_options.contains(word)
+            || word.contains(['@', ':'])
+            || word.split('=').any(|part| is_option(part) && names.classify(part) >= NameClass::Credential)
+            || is_like_a_chosen_password(word)
+    };
+    program.bytes().all(|byte| byte.is_ascii_lowercase())
+        && words().any(is_option)
+        && words().any(fetches)
+        && !words().any(may_give_secret)
+        && !has_key_among_code(text)
 }
 
 /// True for `Hello, world!`. Only its first word tells such a sentence from a passphrase.

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Rating;
-use super::by_name::is_secret_by_name;
+use super::by_name::{is_secret_by_name, sets_a_blank};
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, has_token_in_path, shape_of};
 use super::stand_ins::{is_example_key, is_keyless_connection_string, is_placeholder};
@@ -30,6 +30,7 @@ pub fn in_payload(name: NameClass, text: &str, in_store: bool, names: &Vocabular
     if name == NameClass::Public
         || is_address_or_id(name, text, names)
         || is_placeholder(text, names)
+        || sets_a_blank(text, names)
         || (name < NameClass::Password && is_example_key(text, names))
         || is_keyless_connection_string(text, names)
     {

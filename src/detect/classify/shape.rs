@@ -1,5 +1,6 @@
 //! What a value looks like, whatever it is called.
 
+use super::instructions::is_command_that_fetches;
 use super::machine_forms::is_timestamp;
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
 use super::words::{
@@ -15,7 +16,7 @@ pub enum Shape {
     Setting,
     /// Digits, perhaps with the punctuation of a date, an address or a version.
     Number,
-    /// A template, an ARN, a vault reference or a variable's name.
+    /// A template, an ARN, a vault reference, a variable's name or a command that fetches a secret.
     Reference,
     /// A path, a URL, a host name or an e-mail address.
     Location,
@@ -98,7 +99,7 @@ pub fn shape_of(text: &str, names: &Vocabulary) -> Shape {
         Shape::Reference
     } else if is_location(text, names) {
         Shape::Location
-    } else if is_attribute_of_resource(text, names) {
+    } else if is_attribute_of_resource(text, names) || is_command_that_fetches(text, names) {
         Shape::Reference
     } else if text.contains(' ') && is_sentence(text, names) {
         Shape::Text

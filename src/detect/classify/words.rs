@@ -94,7 +94,9 @@ pub fn is_scrambled(text: &str) -> bool {
             && [['(', ')'], ['[', ']']].into_iter().all(is_balanced);
     let has_range = ["a-z", "A-Z", "0-9"].iter().any(|range| text.contains(range));
     let starts = text.as_bytes().array_windows().filter(|&&[previous, byte]| !continues(previous, byte)).count();
-    !is_plain_code && !has_range && starts * 100 >= text.len() * PERCENT_STARTS
+    // A remark in brackets, such as `(GPL-2.0-or-later`, has many short parts too.
+    let is_aside = || text.strip_prefix('(').is_some_and(|rest| rest.matches('-').count() >= 2 && is_words(rest));
+    !is_plain_code && !has_range && !is_aside() && starts * 100 >= text.len() * PERCENT_STARTS
 }
 
 /// True if `byte` belongs to the same word, number or run of signs as the one before it.

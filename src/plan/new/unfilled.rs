@@ -83,14 +83,24 @@ pub fn is_switched_off(
         is_unknown(switch) && (configuration.has_unread_blocks() || block().is_none_or(is_written))
     };
     let is_given_later = |switch: &str| {
-        let written = block().and_then(|block| block.argument(switch));
-        configuration.is_from_source()
-            && is_unknown(switch)
-            && written.is_some_and(|written| written.term.is_reference_to_resource())
+        // A value that is not known yet will be there, but may not be the one that is wanted.
+        let Switch { argument, wanted: None } = Switch::parse(switch) else { return false };
+        let written = block().and_then(|block| block.argument(argument));
+        is_unknown(switch) && written.is_some_and(|written| is_taken_from_a_resource(written.term, configuration))
     };
     let is_given = |switch: &String| is_set(switch) || is_given_later(switch);
     names.generated_only_with.get(&attribute).is_some_and(|switch| !is_set(switch) && !may_be_given_later(switch))
         || names.generated_only_without.get(&attribute).is_some_and(|switches| switches.iter().any(is_given))
+}
+
+/// The JSON lists only an expression's references. With a single one, there is no condition that could make it null.
+fn is_taken_from_a_resource(term: &Term, configuration: &PlanConfiguration) -> bool {
+    match term {
+        Term::Computed(references) if !configuration.is_from_source() => {
+            matches!(&references[..], [only] if only.is_reference_to_resource())
+        }
+        _ => term.is_reference_to_resource(),
+    }
 }
 
 /// True for an attribute that is empty whenever another one holds the secret, as it mostly does.

@@ -151,18 +151,24 @@ fn after_space<'t>(name: NameInText, rest: &'t str, names: &Vocabulary) -> Optio
     // A description can start as a setting does: `db_password for the orders service`.
     let is_sentence = || rest.split_once(' ').is_some_and(|(next_word, _)| names.prose.contains(next_word));
     // So can a comment that documents one: `## db.password Password of the user`.
-    let is_documentation = || {
-        let line = rest.lines().next().unwrap_or_default();
-        let starts_sentence = line.split_once(' ').is_some_and(|(first, others)| {
-            first.starts_with(char::is_uppercase)
-                && first.chars().all(char::is_alphabetic)
-                && others.starts_with(char::is_alphabetic)
-        });
-        starts_sentence && is_in_comment(name.before)
-    };
+    let is_documentation = || starts_sentence(rest) && is_in_comment(name.before);
+    // A script reports that a check has passed with `log_pass "All files are there"`.
+    if word.strip_suffix("_pass").is_some_and(|verb| names.reporting_verbs.contains(verb)) && starts_quoted(rest) {
+        return None;
+    }
     if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence() && !is_documentation()) {
         return assignment(rest);
     }
     let rest = rest.strip_prefix("is ").unwrap_or(rest);
     if word.to_ascii_lowercase().contains("pass") { perhaps_prose(rest) } else { separated(rest, NameClass::Key) }
+}
+
+/// True if `text` starts with a capitalised word, and another word follows.
+fn starts_sentence(text: &str) -> bool {
+    let line = text.lines().next().unwrap_or_default();
+    line.split_once(' ').is_some_and(|(first, others)| {
+        first.starts_with(char::is_uppercase)
+            && first.chars().all(char::is_alphabetic)
+            && others.starts_with(char::is_alphabetic)
+    })
 }

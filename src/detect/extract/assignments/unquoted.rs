@@ -128,6 +128,13 @@ fn is_code(value: &str, names: &Vocabulary) -> bool {
     if value.starts_with(['|', '>', '&', '*', '!', '[', '{', '(']) && (value.len() < 3 || is_words(&value[1..])) {
         return true;
     }
+    // In `dumps(sort_keys=True).encode()`, the value ends at the bracket.
+    if value
+        .split_once(')')
+        .is_some_and(|(argument, _)| shape_of(argument, names) == Shape::Setting && argument.len() > 3)
+    {
+        return true;
+    }
     // At the end, `=` is base64's padding.
     let value = value.trim_end_matches('=');
     let head = value.split(['(', '[', '=']).next().unwrap_or_default();
