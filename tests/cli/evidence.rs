@@ -315,6 +315,8 @@ fn a_password_with_a_dot_where_no_attribute_can_stand() {
     let lines = [
         "export DB_PASSWORD=falcon.winter",
         "spring.datasource.password=falcon.winter",
+        "mysql --password=falcon.winter",
+        "jdbc:mysql://db/app?user=a&password=falcon.winter",
         "Server=db;User Id=sa;Password=falcon.winter;",
     ];
     assert_found("falcon.winter", lines.map(|line| with_body(line.into())));
@@ -324,6 +326,7 @@ fn a_password_with_a_dot_where_no_attribute_can_stand() {
 fn a_default_password_in_code() {
     let lines = [
         "const password = process.env.DB_PASSWORD || 'Falcon24x';",
+        "const password =\n  process.env.DB_PASSWORD ||\n  'Falcon24x';",
         "$password = getenv('DB_PASSWORD') ?: 'Falcon24x';",
         r#"secret = os.environ.get("DB_PASSWORD") or "Falcon24x""#,
         r#"var secret = config["DbPassword"] ?? "Falcon24x";"#,
@@ -342,5 +345,13 @@ fn a_stored_address_with_a_credential_in_it() {
         |name: &str, value: &str| resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value}));
     let id = "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36";
     assert_found(id, [stored("flow-url", &format!("https://flows.example.com/webhook/{id}"))]);
-    assert_found("Falcon24x", [stored("ssh-host", "root:Falcon24x@10.0.0.4")]);
+    assert_found(
+        "Falcon24x",
+        [stored("ssh-host", "root:Falcon24x@10.0.0.4"), stored("db", "root:Falcon24x@db.internal:3306/app")],
+    );
+}
+
+#[test]
+fn a_key_under_a_name_that_is_harmless_with_plain_words() {
+    assert_found(KEY, [widget(json!({"API_KEY_PAIR": KEY})), with_body(format!("check_pass \"{KEY}\""))]);
 }

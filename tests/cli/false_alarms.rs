@@ -844,10 +844,15 @@ fn example_keys_ids_and_variables_where_a_credential_would_be() {
 fn attributes_in_code_and_in_quotes() {
     let lines = ["DB_PASSWORD=result.stdout", "SMTP_PASSWORD=settings.smtp", "connect(password=falcon.winter)"];
     assert_quiet(lines.map(with_body));
+    assert_quiet(
+        ["const key = process.env.API_KEY || 'missing'", "select password || '@localhost/app'"].map(with_body),
+    );
     let stored =
         |name: &str, value: &str| resource("azurerm_key_vault_secret", "main", json!({"name": name, "value": value}));
     assert_quiet([
         stored("storage-key", "azurerm_storage_account.main.primary_access_key"),
+        stored("jwks-url", "https://cognito-idp.us-east-1.amazonaws.com/us-east-1_aB3dE5fG7"),
+        stored("members", "group:Admins2@example.com"),
         stored("login-url", "https://login.example.com/0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36"),
         widget(json!({"password": "random_password.db.result"})),
     ]);

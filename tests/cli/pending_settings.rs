@@ -325,6 +325,8 @@ fn the_json_of_a_plan_also_shows_that_another_resource_gives_the_public_key() {
         (json!(["tls_private_key.main.public_key_openssh", "tls_private_key.main"]), 0),
         (json!(["var.has_key", "tls_private_key.main.public_key_openssh", "tls_private_key.main"]), 1),
         (json!(["var.public_key"]), 1),
+        (json!(["tls_private_key.main"]), 1),
+        (json!(["tls_private_key.main[0].public_key_openssh", "tls_private_key.main[0]", "tls_private_key.main"]), 1),
     ] {
         let change = json!({"actions": ["create"], "before": null, "after": {},
             "after_unknown": {"public_key": true, "private_key": true}});

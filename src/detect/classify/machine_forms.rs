@@ -11,6 +11,7 @@ pub fn is_address_or_id(name: NameClass, text: &str, names: &Vocabulary) -> bool
         && (is_network_address(text)
             || is_cloud_id(text, names)
             || is_zone_id(text)
+            || is_user_pool_id(text)
             || is_path_of_names(text)
             || has_unique_suffix(text)
             || is_git_remote(text))
@@ -55,6 +56,19 @@ fn is_zone_id(text: &str) -> bool {
             && region.ends_with(char::is_numeric)
             && !region.contains(char::is_uppercase)
             && zone.parse::<u8>().is_ok()
+    })
+}
+
+/// True for `eu-west-1_aB3dE5fG7`: a region and nine characters, as Cognito names a pool.
+pub fn is_user_pool_id(text: &str) -> bool {
+    const SUFFIX_LENGTH: usize = 9;
+    text.split_once('_').is_some_and(|(region, suffix)| {
+        suffix.len() == SUFFIX_LENGTH
+            && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && region.matches('-').count() >= 2
+            && region.ends_with(char::is_numeric)
+            && !region.contains(char::is_uppercase)
+            && is_words(region)
     })
 }
 

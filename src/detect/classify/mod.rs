@@ -6,6 +6,7 @@ mod comments;
 mod instructions;
 mod known_parts;
 mod machine_forms;
+mod parts;
 mod payload;
 mod shape;
 mod stand_ins;
@@ -17,8 +18,9 @@ pub use self::by_name::{is_assigned_secret, is_literal, is_secret_by_name, is_to
 pub use self::claimed::{claimed_scalar, claimed_string};
 pub use self::comments::{is_in_comment, is_like_a_sample};
 pub use self::known_parts::{is_file_name, is_plain_text, is_setting_by_value, words_in};
+pub use self::parts::secret_parts;
 pub use self::payload::{in_marked_document, in_payload};
-pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of, tokens_in_path};
+pub use self::shape::{Shape, is_uuid, may_be_key_id, shape_of};
 pub use self::stand_ins::assigns_nothing;
 pub use self::traceable::{Backing, FEWEST_DIGITS, SHORTEST_TRACED, TraceScope, Tracing, is_distinctive, tracing};
 pub use self::variables::Setting;

@@ -1,7 +1,7 @@
 //! What a value looks like, whatever it is called.
 
 use super::instructions::is_command_that_fetches;
-use super::machine_forms::is_timestamp;
+use super::machine_forms::{is_timestamp, is_user_pool_id};
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
 use super::words::{
     is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, mixes_cases, words_between,
@@ -203,9 +203,9 @@ fn is_shell_expansion(text: &str) -> bool {
         && (is_bracketed || is_like_a_variable)
 }
 
-/// True for `$admin_password`. Without an underscore, it could be a password that starts with `$`.
+/// True for `$admin_password`. Without an underscore, or in mixed case, it could be a password that starts with `$`.
 fn is_named_variable(text: &str) -> bool {
-    text.contains('_') && is_shell_expansion(text)
+    text.contains('_') && !mixes_cases(text) && is_shell_expansion(text)
 }
 
 /// Some tokens start with their own name, as `user@pve!deploy=<paste-here>` and `PVEAPIToken=${token}` do.
@@ -269,21 +269,29 @@ fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
     }
     // A database's address may be written with its login and without a scheme.
     let password = text.split_once('@').and_then(|(login, _)| Some(login.split_once(':')?.1));
-    // `user:Jane.Doe2@example.com` is a member of a role.
-    let is_chosen = |text: &str| mixes_cases(text) && text.contains(char::is_numeric) && !text.contains('.');
+    let has_port = || text.split_once('@').is_some_and(|(_, host)| host.contains(':'));
+    // Before a domain alone, it could as well be the member of a role, such as `group:Admins2@example.com`.
+    let is_chosen = |password: &str| {
+        mixes_cases(password) && password.contains(char::is_numeric) && (is_at_ip_address(text) || has_port())
+    };
     if password.is_some_and(|password| is_mixed_case_key(password) || is_chosen(password)) {
         return false;
     }
     // Some clouds put the name of a tenant in front of a user's e-mail address.
     let address = text.rsplit('/').next().filter(|last| last.contains('@') && last.contains('.'));
     let host = address.or(text.split('/').next()).unwrap_or_default();
-    let after_user = host.split_once('@').and_then(|(_, address)| address.split(':').next());
-    if after_user.is_some_and(|address| address.parse::<std::net::Ipv4Addr>().is_ok()) {
+    if is_at_ip_address(host) {
         return true;
     }
     let host = host.trim_end_matches(|character: char| character.is_ascii_digit() || character == ':');
     host.rsplit_once('.').is_some_and(|(_, domain)| names.domains.contains(domain))
         || text.rsplit_once('.').is_some_and(|(_, extension)| names.extensions.contains(extension))
+}
+
+/// True for `user@10.0.0.4`, with or without a port.
+fn is_at_ip_address(text: &str) -> bool {
+    let address = text.split_once('@').and_then(|(_, rest)| rest.split([':', '/']).next());
+    address.is_some_and(|address| address.parse::<std::net::Ipv4Addr>().is_ok())
 }
 
 fn is_sentence(text: &str, names: &Vocabulary) -> bool {
@@ -309,7 +317,7 @@ pub fn tokens_in_path(url: &str) -> impl Iterator<Item = &str> {
         segment.len() >= SHORTEST_TOKEN_IN_PATH
             && looks_generated(segment)
             && (!is_uuid(segment) || names_a_webhook(segment))
-            && !(is_words(segment) || is_email(segment) || is_dotted_name(segment))
+            && !(is_words(segment) || is_email(segment) || is_dotted_name(segment) || is_user_pool_id(segment))
     };
     path.split(['/', '?', '&', '=', ';']).filter(is_token)
 }

@@ -4,13 +4,11 @@ mod assignments;
 mod columns;
 pub mod documents;
 pub mod logins;
-mod parts;
 mod pieces;
 mod tokens;
 mod url;
 
 use self::assignments::AssignedValue;
-pub use self::parts::secret_parts;
 pub use self::pieces::{Piece, is_one_piece, pieces};
 pub use self::tokens::tokens_across_values;
 use super::classify::Setting;

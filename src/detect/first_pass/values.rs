@@ -75,7 +75,7 @@ impl FirstPass<'_> {
         }
         let is_one_credential = !contents.has_secret && self.recorder.has_secret_from(first_hit);
         if is_one_credential {
-            for part in extract::secret_parts(slice.text) {
+            for part in classify::secret_parts(slice.text, &self.rules.names) {
                 self.recorder.add_part_of_last_hit(part);
             }
         }

@@ -3,7 +3,7 @@
 use super::changes::Changes;
 use crate::codec::tree::{Step, Value};
 use crate::document::Object;
-use crate::hcl::terms::{Term, TermsByName};
+use crate::hcl::terms::{Selector, Term, TermsByName};
 use crate::plan::planned_change::PlannedChange;
 use crate::plan::reads::{PlanConfiguration, ScopedBlock};
 use crate::rules::names::Vocabulary;
@@ -93,12 +93,15 @@ pub fn is_switched_off(
         || names.generated_only_without.get(&attribute).is_some_and(|switches| switches.iter().any(is_given))
 }
 
-/// The JSON lists only an expression's references. With a single one, there is no condition that could make it null.
+/// The JSON lists only an expression's references. With one alone, to a block that has no `count`, nothing makes it null.
 fn is_taken_from_a_resource(term: &Term, configuration: &PlanConfiguration) -> bool {
     match term {
-        Term::Computed(references) if !configuration.is_from_source() => {
-            matches!(&references[..], [only] if only.is_reference_to_resource())
-        }
+        Term::Computed(references) if !configuration.is_from_source() => match &references[..] {
+            [only @ Term::Reference(path)] => {
+                only.is_reference_to_resource() && matches!(path[..], [_, _, Selector::Name(_)])
+            }
+            _ => false,
+        },
         _ => term.is_reference_to_resource(),
     }
 }

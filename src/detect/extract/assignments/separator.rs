@@ -62,8 +62,9 @@ pub fn skip<'t>(name: NameInText<'t>, names: &Vocabulary) -> Option<Separated<'t
     if before.ends_with("${") {
         return shell_default(after);
     }
-    if let Some(rest) = default_in_code(after) {
-        return assignment(rest);
+    if let Some(rest) = default_in_code(name) {
+        // A plain word there is as often a stand-in, such as `missing`.
+        return perhaps_prose(rest);
     }
     let after_quote = after.strip_prefix(['"', '\'']).map(|rest| rest.strip_prefix(']').unwrap_or(rest));
     let is_name_quoted = after_quote.is_some();
@@ -108,13 +109,19 @@ fn shell_default(after: &str) -> Option<Separated<'_>> {
 }
 
 /// `env.NAME || "value"`, `ENV["NAME"] ?? "value"` and `getenv("NAME") or "value"`.
-fn default_in_code(after: &str) -> Option<&str> {
-    let rest = after.trim_start_matches(['"', '\'', ']', ')']);
-    // In a sentence, `or` is a word like any other.
-    let follows_a_lookup = rest.len() < after.len() && after[..after.len() - rest.len()].ends_with([']', ')']);
-    let rest = rest.trim_start_matches(' ');
-    let value = ["||", "??", "?:"].iter().find_map(|operator| rest.strip_prefix(operator));
-    value.or(rest.strip_prefix("or ").filter(|_| follows_a_lookup)).filter(|value| starts_quoted(value))
+fn default_in_code<'t>(name: NameInText<'t>) -> Option<&'t str> {
+    let after_lookup = name.after.trim_start_matches(['"', '\'', ']', ')']);
+    let is_looked_up = name.after[..name.after.len() - after_lookup.len()].ends_with([']', ')']);
+    let rest = after_lookup.trim_start_matches(' ');
+    // After a bare name, `or` is a word of a sentence, and `||` joins two strings in SQL.
+    let value = match rest.strip_prefix("or ") {
+        Some(value) if is_looked_up => value,
+        _ if is_looked_up || name.name.contains('.') => {
+            ["||", "??", "?:"].iter().find_map(|sign| rest.strip_prefix(sign))?
+        }
+        _ => return None,
+    };
+    starts_quoted(value).then(|| value.trim_start())
 }
 
 fn after_colon<'t>(name: NameInText, is_name_quoted: bool, value: &'t str) -> Option<Separated<'t>> {
@@ -154,7 +161,7 @@ fn after_space<'t>(name: NameInText, rest: &'t str, names: &Vocabulary) -> Optio
     let is_documentation = || starts_sentence(rest) && is_in_comment(name.before);
     // A script reports that a check has passed with `log_pass "All files are there"`.
     if word.strip_suffix("_pass").is_some_and(|verb| names.reporting_verbs.contains(verb)) && starts_quoted(rest) {
-        return None;
+        return perhaps_prose(rest);
     }
     if word.starts_with('-') || (name.starts_line && is_setting && !is_sentence() && !is_documentation()) {
         return assignment(rest);

@@ -18,7 +18,7 @@ const NEXT_NAME_LENGTHS: Range<usize> = 3..40;
 pub(super) enum Syntax {
     /// A line of a settings file, in which a value may have spaces in it.
     SettingsLine,
-    /// A shell's variable, a Java property or a connection string. None of those has objects with attributes.
+    /// A shell's variable, an option, a Java property, a query or a connection string. None has objects with attributes.
     Literal,
     Unknown,
 }
@@ -27,10 +27,11 @@ impl Syntax {
     /// `gap` is what joins the name to its value.
     pub(super) fn of(name: NameInText, gap: &str) -> Self {
         let is_variable = !name.name.contains(char::is_lowercase);
+        let is_option = name.name.starts_with("--");
         let is_property = name.starts_line && name.name.matches('.').count() >= 2;
         if name.starts_line && gap.ends_with(' ') && gap.contains(['=', ':']) {
             Self::SettingsLine
-        } else if gap == "=" && (is_variable || is_property || name.before.ends_with(';')) {
+        } else if gap == "=" && (is_variable || is_property || is_option || name.before.ends_with([';', '?', '&'])) {
             Self::Literal
         } else {
             Self::Unknown
