@@ -4,7 +4,7 @@ use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, shape_of, tokens_in_path};
 use super::variables::Setting;
 use super::words::{is_words, mixes_cases};
-use crate::codec::span_in;
+use crate::codec::{last_bytes, span_in};
 use crate::rules::names::{NameClass, Vocabulary};
 
 /// The end of a generated password can be this short by chance, and would then match ordinary values.
@@ -39,7 +39,8 @@ pub fn secret_parts<'t>(credential: &'t str, names: &Vocabulary) -> Vec<&'t str>
 
 /// True if the segment of `url` before `token` says what that is the id of, as in `zones/…`.
 fn is_named_as_id(url: &str, token: &str, names: &Vocabulary) -> bool {
-    let before = url[..span_in(url, token).start].trim_end_matches('/');
+    const LONGEST_SEGMENT: usize = 64;
+    let before = last_bytes(&url[..span_in(url, token).start], LONGEST_SEGMENT).trim_end_matches('/');
     before.rsplit('/').next().is_some_and(|collection| {
         names.classify(collection.strip_suffix('s').unwrap_or(collection)) < NameClass::Neutral
     })

@@ -130,10 +130,7 @@ fn is_code(value: &str, names: &Vocabulary) -> bool {
         return true;
     }
     // In `dumps(sort_keys=True).encode()`, the value ends at the bracket.
-    if value
-        .split_once(')')
-        .is_some_and(|(argument, _)| shape_of(argument, names) == Shape::Setting && argument.len() > 3)
-    {
+    if ["True)", "False)", "None)", "true)", "false)"].iter().any(|argument| value.starts_with(argument)) {
         return true;
     }
     // At the end, `=` is base64's padding.
