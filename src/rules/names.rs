@@ -130,7 +130,7 @@ pub struct Vocabulary {
     pub placeholder_orders: Vec<&'static str>,
     setting_words: Words,
     pub secret_beside: FxHashMap<String, String>,
-    pub id_maps: Vec<&'static str>,
+    id_maps: Vec<&'static str>,
     pub reference_beside: FxHashMap<String, Vec<String>>,
     pub struck_out: Words,
     pub labels: Vec<String>,
@@ -239,6 +239,11 @@ impl Vocabulary {
         rest != text
             && words.all(|word| word.len() <= LONGEST_COUNTRY_CODE || self.region_words.contains(word))
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"- ".contains(&byte))
+    }
+
+    /// True for a name such as `secret_ids`.
+    pub fn is_map_of_ids(&self, name: &str) -> bool {
+        self.id_maps.iter().any(|ending| name.ends_with(ending))
     }
 
     pub fn classify(&self, name: &str) -> NameClass {

@@ -889,3 +889,22 @@ fn a_command_that_fetches_the_password_that_it_is_named_for() {
         assert_eq!(fails(name, value), expected, "{name}: {value}");
     }
 }
+
+#[test]
+fn the_id_of_a_stored_secret_under_that_secrets_name() {
+    let uuid = "0b6f1c52-9d3e-4a87-b1c4-5e2f7a9d0c36";
+    for (id, expected) in [(format!("fr-par/{uuid}"), 0), (uuid.to_owned(), 1)] {
+        let mut input = parse(state(&[resource("scaleway_secret", "main", json!({"id": id}))]));
+        input["outputs"] = json!({"stored": {"value": {"db_password": id}, "sensitive": true}});
+        piped("scan", input.to_string(), expected);
+    }
+}
+
+#[test]
+fn a_stored_user_name_under_a_name_with_no_separator() {
+    assert_quiet([resource(
+        "azurerm_key_vault_secret",
+        "main",
+        json!({"name": "adminusername", "value": "operations"}),
+    )]);
+}

@@ -352,3 +352,21 @@ fn a_flag_that_is_not_known_yet_may_turn_out_false() {
         assert_eq!(fails(plan, ADDRESS), expected, "{expression}");
     }
 }
+
+#[test]
+fn an_output_of_ids_may_name_each_after_its_secret() {
+    const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
+    for (name, expression, expected) in [
+        ("secret_ids", "scaleway_secret.main.id", false),
+        ("secrets", "scaleway_secret.main.id", true),
+        ("secret_ids", "random_id.main.id", true),
+        ("secret_ids", "vault_approle_auth_backend_role_secret_id.main.secret_id", true),
+        ("secret_ids", "local.secrets.id", true),
+    ] {
+        let change = [&[1 << 3, CREATE], &dynamic(2, &json!({"db_password": UNKNOWN}))[..]].concat();
+        let source =
+            format!("output \"{name}\" {{\n  value = {{ db_password = {expression} }}\n  sensitive = true\n}}\n");
+        let plan = PlanFile::of(&source).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat());
+        assert_eq!(fails(plan, &format!("output.{name}")), expected, "{name}: {expression}");
+    }
+}

@@ -36,6 +36,7 @@ pub fn lower(document: &Document, rules: &'static Rules, found: &mut Detection) 
         let Some(type_name) = holder.subject.type_name().filter(|_| is_attribute) else { return false };
         let is_marked_name = || is_only_marked && is_name(value, names) && !named_as_secrets.contains(&hit.secret);
         is_id_of_data_source(type_name, value)
+            || is_id_with_location(value)
             || is_marked_name()
             || is_name_of_a_secret(type_name, value, names)
             || is_published(holder, type_name, value, rules)
@@ -83,6 +84,12 @@ fn is_name_of_a_secret(type_name: &str, attribute: Value, names: &Vocabulary) ->
 /// An argument such as `signing_key` often takes the id of something that was looked up.
 fn is_id_of_data_source(type_name: &str, attribute: Value) -> bool {
     type_name.starts_with("data.") && attribute.key() == "id" && is_uuid(attribute.raw())
+}
+
+/// True for a resource's `id` such as `fr-par/UUID`. A token may be its resource's id, but has no region in front.
+fn is_id_with_location(attribute: Value) -> bool {
+    let location_and_id = attribute.raw().rsplit_once('/').filter(|_| attribute.key() == "id");
+    location_and_id.is_some_and(|(location, id)| is_words(location) && is_uuid(id))
 }
 
 /// True for what a service made up, and a rule knows to be public, such as the token that proves a domain's owner.

@@ -134,7 +134,7 @@ impl<'a> Siblings<'a> {
         // A `client_secret` or an `approle_secret_id` may stand among ids, but no secret is called `User.ChangePassword`.
         let is_weak_name = (class <= NameClass::Token && !key.to_ascii_lowercase().ends_with("id"))
             || (key.contains('.') && key.starts_with(char::is_uppercase));
-        let is_named_as_ids = || self.rules.names.id_maps.iter().any(|ending| self.map.key().ends_with(ending));
+        let is_named_as_ids = || self.rules.names.is_map_of_ids(&self.map.key());
         let is_catalogue = || {
             let first = || self.map.children().take(MOST_SEARCHED);
             let secret_like = || first().filter(|other| self.keys.class(&other.key()) > NameClass::Neutral).count();

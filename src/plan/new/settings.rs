@@ -52,8 +52,15 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let Some(change) = PlannedChange::of(part, object) else { continue };
         let Some(block) = configuration.block_of(&part.address(object)) else { continue };
         let unknown = change.unknown_values();
+        let is_output_of_ids = object.subject.own_name().is_some_and(|name| lowering.names.is_map_of_ids(name));
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            lowering.argument(block, &change, &argument, &mut by_node);
+            if is_output_of_ids && reads_only_ids(&argument.reads, changes.rules) {
+                for secret in argument.values.iter().filter_map(|value| by_node.remove(&value.leaf.id)) {
+                    secret.kind.severity = Severity::Low;
+                }
+            } else {
+                lowering.argument(block, &change, &argument, &mut by_node);
+            }
         }
     }
 }
@@ -115,6 +122,23 @@ fn is_reference_to_arn(read: &Read) -> bool {
     let Term::Reference(path) = scoped.term else { return false };
     path.last().and_then(Selector::text).is_some_and(|last| last == "arn" || last.ends_with("_arn"))
         && scoped.term.is_reference_to_resource()
+}
+
+/// True if each read is the `id` of a resource that no rule or schema takes for a secret or a generated value.
+fn reads_only_ids(reads: &[Read], rules: &'static Rules) -> bool {
+    let is_id = |read: &Read| {
+        let ReadTarget::Term(scoped) = &read.target else { return false };
+        let Term::Reference(path) = scoped.term else { return false };
+        let [Some(type_name), _label, Some("id")] = Vec::from_iter(path.iter().map(Selector::text))[..] else {
+            return false;
+        };
+        let profile = rules.profile(type_name);
+        let covers_id = |pattern: &str| covers(pattern, &["id"]);
+        scoped.term.is_reference_to_resource()
+            && !profile.rules.iter().any(|rule| rule.attributes.0.iter().any(|pattern| covers_id(pattern)))
+            && !profile.schema.sensitive.iter().any(|pattern| covers_id(pattern))
+    };
+    !reads.is_empty() && reads.iter().all(is_id)
 }
 
 /// True if what `demand` takes from the resource block at `address` is no secret, whatever it turns out to be.
