@@ -1,5 +1,7 @@
 //! Entries such as `DB_USER=app`, as a container's environment lists them. Taken whole, each looks random.
 
+use std::iter::successors;
+
 use super::shape::{Shape, shape_of};
 use super::words::is_words;
 use crate::rules::names::{NameClass, Vocabulary};
@@ -7,6 +9,8 @@ use crate::rules::names::{NameClass, Vocabulary};
 /// A longer number may be a code.
 const LONGEST_PLAIN_NUMBER: usize = 5;
 const LONGEST_NAME: usize = 63;
+/// A variable's value is rated in turn, so a long `A_B=A_B=…` would be read to its end once for each name.
+const MOST_NESTED: usize = 8;
 
 /// A line that reads `NAME=value`.
 pub struct Setting<'t> {
@@ -35,6 +39,9 @@ pub struct Variable<'t> {
 /// `is_one_of_many` says that only a list or a map around the text is suspect, and not the text itself.
 pub fn harmless<'t>(text: &'t str, is_one_of_many: bool, names: &Vocabulary) -> Option<Variable<'t>> {
     let Setting { name, value } = Setting::parse(text).filter(|_| !text.contains('\n'))?;
+    if successors(Setting::parse(value), |inner| Setting::parse(inner.value)).nth(MOST_NESTED).is_some() {
+        return None;
+    }
     // On its own, a single word before `=` could be the start of a password.
     let class = (name.contains('_') || is_one_of_many).then(|| names.classify(name))?;
     // A name that we do not know may be an abbreviation of "password", or that word in another language.
@@ -49,5 +56,16 @@ fn is_plain_setting(value: &str, names: &Vocabulary) -> bool {
         Shape::Number => value.len() <= LONGEST_PLAIN_NUMBER,
         Shape::Words => value.chars().all(char::is_alphabetic),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_few_variables_are_taken_to_stand_inside_one_another() {
+        let names = crate::detect::classify::vocabulary();
+        let is_harmless = |depth| super::harmless(&("DB_USER=".repeat(depth) + "app"), true, names).is_some();
+        assert!(is_harmless(2));
+        assert!(!is_harmless(100));
     }
 }
