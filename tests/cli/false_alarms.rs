@@ -871,11 +871,6 @@ fn scripts_that_report_checks_and_remarks_in_brackets() {
 
 #[test]
 fn a_command_that_fetches_the_password_that_it_is_named_for() {
-    let fails = |name: &str, value: &str| {
-        let mut resource = widget(json!({name: value}));
-        resource["instances"][0]["sensitive_attributes"] = json!([[{"type": "get_attr", "value": name}]]);
-        Sandbox::new().tfscrub("scan").stdin(state(&[resource])).run().status
-    };
     for (name, value, expected) in [
         ("admin_password", "kubectl -n cd get secret admin -o jsonpath='{.data.password}' | base64 -d", 0),
         ("get_credentials", "az aks get-credentials -g rg-prod -n aks-prod", 0),
@@ -886,7 +881,7 @@ fn a_command_that_fetches_the_password_that_it_is_named_for() {
         ("key_pair", "cluster-auth-key", 0),
         ("key_pair", "qWzRtYpLkJhGfDsA", 1),
     ] {
-        assert_eq!(fails(name, value), expected, "{name}: {value}");
+        piped("scan", state(&[marked(widget(json!({name: value})), name)]), expected);
     }
 }
 

@@ -21,8 +21,12 @@ fn fails(plan: PlanFile, address: &str) -> bool {
 }
 
 fn sensitive_output(name: &str, expression: &str) -> PlanFile {
+    sensitive_output_planned_as(name, expression, &json!(UNKNOWN))
+}
+
+fn sensitive_output_planned_as(name: &str, expression: &str, planned: &serde_json::Value) -> PlanFile {
     const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
-    let change = [&[1 << 3, CREATE], &dynamic(2, &json!(UNKNOWN))[..]].concat();
+    let change = [&[1 << 3, CREATE], &dynamic(2, planned)[..]].concat();
     let source = format!("output \"{name}\" {{\n  value = {expression}\n  sensitive = true\n}}\n");
     let hook = "resource \"acme_hook\" \"main\" {\n  name = var.name\n  port = 443\n  endpoint = local.target\n  ingress {\n    host = local.target\n  }\n}\n";
     PlanFile::of(&(source + hook)).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat())
@@ -355,7 +359,6 @@ fn a_flag_that_is_not_known_yet_may_turn_out_false() {
 
 #[test]
 fn an_output_of_ids_may_name_each_after_its_secret() {
-    const IS_SENSITIVE: [u8; 2] = [3 << 3, 1];
     for (name, expression, expected) in [
         ("secret_ids", "scaleway_secret.main.id", false),
         ("secrets", "scaleway_secret.main.id", true),
@@ -363,10 +366,8 @@ fn an_output_of_ids_may_name_each_after_its_secret() {
         ("secret_ids", "vault_approle_auth_backend_role_secret_id.main.secret_id", true),
         ("secret_ids", "local.secrets.id", true),
     ] {
-        let change = [&[1 << 3, CREATE], &dynamic(2, &json!({"db_password": UNKNOWN}))[..]].concat();
-        let source =
-            format!("output \"{name}\" {{\n  value = {{ db_password = {expression} }}\n  sensitive = true\n}}\n");
-        let plan = PlanFile::of(&source).with(4, [field(1, name), field(2, change), IS_SENSITIVE.into()].concat());
+        let map = format!("{{ db_password = {expression} }}");
+        let plan = sensitive_output_planned_as(name, &map, &json!({"db_password": UNKNOWN}));
         assert_eq!(fails(plan, &format!("output.{name}")), expected, "{name}: {expression}");
     }
 }

@@ -9,7 +9,7 @@ use super::stand_ins::{is_dummy, is_keyless_connection_string, is_placeholder};
 use super::variables::{self, Variable};
 use super::words::{
     CODE_PUNCTUATION, has_key_among_code, is_compound_name, is_like_a_chosen_password, is_like_a_digest, is_words,
-    looks_generated, mixes_cases,
+    looks_generated, mixes_cases_and_digits,
 };
 use super::{Contents, Rating};
 use crate::detect::context::Context;
@@ -150,7 +150,7 @@ fn is_secret_by_shape(context: Context, text: &str, names: &Vocabulary) -> bool 
 
 /// What is called the user may be all of `user:password`. An image's tag or a port has no capitals.
 fn is_login(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(_, password)| mixes_cases(password) && password.contains(char::is_numeric))
+    text.split_once(':').is_some_and(|(_, password)| mixes_cases_and_digits(password))
 }
 
 /// True for short ids in lower case and for words, with none of a password's signs.

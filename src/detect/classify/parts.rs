@@ -3,7 +3,7 @@
 use super::machine_forms::is_address_or_id;
 use super::shape::{Shape, shape_of, tokens_in_path};
 use super::variables::Setting;
-use super::words::{is_words, mixes_cases};
+use super::words::{is_words, mixes_cases, mixes_cases_and_digits};
 use crate::codec::{last_bytes, span_in};
 use crate::rules::names::{NameClass, Vocabulary};
 
@@ -51,7 +51,7 @@ fn is_like_a_secret(text: &str, names: &Vocabulary) -> bool {
         // An image's tag may be the start of a commit.
         Shape::Random if text.len() < SHORTEST_IN_ONE_CASE && !text.contains(char::is_uppercase) => false,
         Shape::Random => !is_address_or_id(NameClass::Neutral, text, names),
-        Shape::Words => mixes_cases(text) && text.contains(char::is_numeric),
+        Shape::Words => mixes_cases_and_digits(text),
         _ => false,
     }
 }

@@ -4,7 +4,8 @@ use super::instructions::is_command_that_fetches;
 use super::machine_forms::{is_timestamp, is_user_pool_id};
 use super::stand_ins::{is_algorithm, is_masked, is_struck_out};
 use super::words::{
-    is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, mixes_cases, words_between,
+    is_mixed_case_key, is_slug, is_words, looks_generated, looks_like_a_key, mixes_cases, mixes_cases_and_digits,
+    words_between,
 };
 use crate::codec::span_in;
 use crate::plaintext;
@@ -271,9 +272,7 @@ fn is_host_or_file_name(text: &str, names: &Vocabulary) -> bool {
     let password = text.split_once('@').and_then(|(login, _)| Some(login.split_once(':')?.1));
     let has_port = || text.split_once('@').is_some_and(|(_, host)| host.contains(':'));
     // Before a domain alone, it could as well be the member of a role, such as `group:Admins2@example.com`.
-    let is_chosen = |password: &str| {
-        mixes_cases(password) && password.contains(char::is_numeric) && (is_at_ip_address(text) || has_port())
-    };
+    let is_chosen = |password: &str| mixes_cases_and_digits(password) && (is_at_ip_address(text) || has_port());
     if password.is_some_and(|password| is_mixed_case_key(password) || is_chosen(password)) {
         return false;
     }

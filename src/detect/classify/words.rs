@@ -118,8 +118,12 @@ pub fn is_like_a_chosen_password(text: &str) -> bool {
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || is_sign(character) || "@-_".contains(character))
         && text.trim_start_matches(['#', '$']).contains(is_sign)
-        && text.contains(char::is_numeric)
-        && mixes_cases(text)
+        && mixes_cases_and_digits(text)
+}
+
+/// True for `Falcon24`. Names, tags and ids are written in one case, or have no digits.
+pub fn mixes_cases_and_digits(text: &str) -> bool {
+    mixes_cases(text) && text.contains(char::is_numeric)
 }
 
 pub fn mixes_cases(text: &str) -> bool {

@@ -39,7 +39,7 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         switched_off: &switched_off,
     };
     let mut lowering = Lowering {
-        names: &changes.rules.names,
+        rules: changes.rules,
         settings: Follower::new(judge, part),
         switched_off: Follower::new(&switched_off, part),
     };
@@ -52,21 +52,15 @@ pub fn lower(changes: &Changes, configuration: &PlanConfiguration, pending: &mut
         let Some(change) = PlannedChange::of(part, object) else { continue };
         let Some(block) = configuration.block_of(&part.address(object)) else { continue };
         let unknown = change.unknown_values();
-        let is_output_of_ids = object.subject.own_name().is_some_and(|name| lowering.names.is_map_of_ids(name));
+        let is_output_of_ids = object.subject.own_name().is_some_and(|name| changes.rules.names.is_map_of_ids(name));
         for argument in unknown_arguments::of(block, matches!(object.subject, Subject::Output(_)), &unknown) {
-            if is_output_of_ids && reads_only_ids(&argument.reads, changes.rules) {
-                for secret in argument.values.iter().filter_map(|value| by_node.remove(&value.leaf.id)) {
-                    secret.kind.severity = Severity::Low;
-                }
-            } else {
-                lowering.argument(block, &change, &argument, &mut by_node);
-            }
+            lowering.argument(block, &change, &argument, is_output_of_ids, &mut by_node);
         }
     }
 }
 
 struct Lowering<'a> {
-    names: &'static Vocabulary,
+    rules: &'static Rules,
     settings: Follower<'a, SettingsJudge<'a>>,
     switched_off: Follower<'a, &'a SwitchedOff>,
 }
@@ -77,10 +71,14 @@ impl<'a> Lowering<'a> {
         block: ScopedBlock<'a>,
         change: &PlannedChange,
         argument: &UnknownArgument<'_, 'a>,
+        is_output_of_ids: bool,
         doubtful: &mut FxHashMap<NodeId, &mut PendingSecret>,
     ) {
-        let is_no_secret = self.is_no_secret_under_any_name(&argument.reads);
         // Following a read takes from the plan's allowance, so the argument is followed once, and only if needed.
+        if !argument.values.iter().any(|value| doubtful.contains_key(&value.leaf.id)) {
+            return;
+        }
+        let is_no_secret = self.is_no_secret_under_any_name(&argument.reads, is_output_of_ids);
         let mut of_all_blocks = None;
         for value in &argument.values {
             let Some(secret) = doubtful.get_mut(&value.leaf.id) else { continue };
@@ -89,8 +87,8 @@ impl<'a> Lowering<'a> {
                     *of_all_blocks.get_or_insert_with(|| self.settings.follow_all(argument.reads.clone()));
                 let own_reads = unknown_arguments::in_named_block(block, change, &value.steps);
                 let made_of = own_reads.map_or(of_all_blocks, |reads| self.settings.follow_all(reads));
-                let is_harmless =
-                    is_filled_in(block, change, &value.steps) || made_of.is_harmless_at(&value.steps, self.names);
+                let is_harmless = is_filled_in(block, change, &value.steps)
+                    || made_of.is_harmless_at(&value.steps, &self.rules.names);
                 is_harmless && !self.settings.is_exhausted()
             };
             if is_no_secret || (secret.may_hold_anything && is_made_of_settings()) {
@@ -99,9 +97,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// True for an ARN, and for a copy of what a feature that is off leaves empty.
-    fn is_no_secret_under_any_name(&mut self, reads: &[Read<'a>]) -> bool {
-        if !reads.is_empty() && reads.iter().all(is_reference_to_arn) {
+    /// True for an ARN, an id among ids, and a copy of what a feature that is off leaves empty.
+    fn is_no_secret_under_any_name(&mut self, reads: &[Read<'a>], is_output_of_ids: bool) -> bool {
+        let is_id = |read: &Read| is_reference_to_id(read, self.rules);
+        if !reads.is_empty() && (reads.iter().all(is_reference_to_arn) || (is_output_of_ids && reads.iter().all(is_id)))
+        {
             return true;
         }
         !self.switched_off.judge.is_empty()
@@ -116,29 +116,27 @@ fn is_filled_in(block: ScopedBlock, change: &PlannedChange, steps: &[Step]) -> b
     change.is_marked(&steps[..steps.len().saturating_sub(1)]) && unknown_arguments::is_left_to_provider(block, &keys)
 }
 
-/// An ARN says where a secret is, so it is none itself, even in an output called `db_secret`.
-fn is_reference_to_arn(read: &Read) -> bool {
-    let ReadTarget::Term(scoped) = &read.target else { return false };
-    let Term::Reference(path) = scoped.term else { return false };
-    path.last().and_then(Selector::text).is_some_and(|last| last == "arn" || last.ends_with("_arn"))
-        && scoped.term.is_reference_to_resource()
+/// The path that `read` refers to, if it is a reference to a resource and nothing more.
+fn path_in_resource<'c>(read: &Read<'c>) -> Option<&'c [Selector]> {
+    let ReadTarget::Term(scoped) = &read.target else { return None };
+    let Term::Reference(path) = scoped.term else { return None };
+    scoped.term.is_reference_to_resource().then_some(path)
 }
 
-/// True if each read is the `id` of a resource that no rule or schema takes for a secret or a generated value.
-fn reads_only_ids(reads: &[Read], rules: &'static Rules) -> bool {
-    let is_id = |read: &Read| {
-        let ReadTarget::Term(scoped) = &read.target else { return false };
-        let Term::Reference(path) = scoped.term else { return false };
-        let [Some(type_name), _label, Some("id")] = Vec::from_iter(path.iter().map(Selector::text))[..] else {
-            return false;
-        };
-        let profile = rules.profile(type_name);
-        let covers_id = |pattern: &str| covers(pattern, &["id"]);
-        scoped.term.is_reference_to_resource()
-            && !profile.rules.iter().any(|rule| rule.attributes.0.iter().any(|pattern| covers_id(pattern)))
-            && !profile.schema.sensitive.iter().any(|pattern| covers_id(pattern))
-    };
-    !reads.is_empty() && reads.iter().all(is_id)
+/// An ARN says where a secret is, so it is none itself, even in an output called `db_secret`.
+fn is_reference_to_arn(read: &Read) -> bool {
+    let last = path_in_resource(read).and_then(|path| path.last()?.text());
+    last.is_some_and(|last| last == "arn" || last.ends_with("_arn"))
+}
+
+/// True for the `id` of a resource, if no rule or schema takes that for a secret or a generated value.
+fn is_reference_to_id(read: &Read, rules: &'static Rules) -> bool {
+    let Some([type_name, _label, attribute]) = path_in_resource(read) else { return false };
+    let (Some(type_name), Some("id")) = (type_name.text(), attribute.text()) else { return false };
+    let profile = rules.profile(type_name);
+    let covers_id = |pattern: &str| covers(pattern, &["id"]);
+    !profile.rules.iter().any(|rule| rule.attributes.0.iter().any(|pattern| covers_id(pattern)))
+        && !profile.schema.sensitive.iter().any(|pattern| covers_id(pattern))
 }
 
 /// True if what `demand` takes from the resource block at `address` is no secret, whatever it turns out to be.
